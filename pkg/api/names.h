@@ -1,0 +1,32 @@
+// Labels, annotations and finalizers. Users select on these, so they never change.
+#pragma once
+
+// On all that Pawl makes, "false" until Pawl is done with it. On a run, absent or "false" until it
+// has ended and been cleaned up. "true" takes an object out of the operator's watch and memory.
+#define LABEL_COMPLETED "pawl.dev/completed"
+#define LABEL_PHASE "pawl.dev/phase"     // with completed: how it ended
+#define LABEL_EXPIRES "pawl.dev/expires" // Unix seconds after which the sweep deletes it
+
+#define LABEL_WORKFLOW "pawl.dev/workflow"
+#define LABEL_WORKFLOW_UID "pawl.dev/workflow-uid"
+#define LABEL_STEP "pawl.dev/step"
+#define LABEL_INDEX "pawl.dev/index"
+#define LABEL_ATTEMPT "pawl.dev/attempt"
+#define LABEL_SERIAL "pawl.dev/serial"       // a pod's place in its run's order of launches
+#define LABEL_WORKSPACE "pawl.dev/workspace" // pods that must share a node
+#define LABEL_PIPELINE "pawl.dev/pipeline"
+#define LABEL_ENVIRONMENT "pawl.dev/environment"
+#define LABEL_ROLE "pawl.dev/role"
+
+// The UID of the run that was completed. A copy of that run has another.
+#define ANNOTATION_COMPLETED_UID "pawl.dev/completed-uid"
+#define ANNOTATION_DEPTH "pawl.dev/depth"             // of a child run, from 1
+#define ANNOTATION_HELD_QUEUES "pawl.dev/held-queues" // by a child run's ancestors, with commas
+#define ANNOTATION_TRACEPARENT "traceparent"
+
+// Holds one of Pawl's own objects until what it started has stopped.
+#define FINALIZER_CLEANUP "pawl.dev/cleanup"
+// Holds a pod or a child run until its result is in its owner's status.
+#define FINALIZER_RESULT "pawl.dev/result"
+
+enum { NAME_MAX_LENGTH = 63 };

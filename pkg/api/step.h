@@ -1,0 +1,43 @@
+// The parts of a step that the compiler reads from a definition and the pod package acts on.
+#pragma once
+
+#include "base/json.h"
+
+typedef enum {
+    OUTPUT_STRING,
+    OUTPUT_INT,
+    OUTPUT_NUMBER,
+    OUTPUT_BOOL,
+    OUTPUT_LIST,
+    OUTPUT_OBJECT,
+} OutputType;
+
+typedef struct {
+    const char *name;
+    OutputType type;
+} Output;
+
+typedef VECTOR(Output) OutputList;
+
+typedef enum { RETRY_FAIL, RETRY_RETRY, RETRY_DISRUPTION } RetryAction;
+
+// Matches when all that it names match.
+typedef struct {
+    const Json *exit_codes; // a list, or NULL
+    const char *reason, *message_contains;
+    RetryAction action;
+} RetryRule;
+
+typedef struct {
+    int64_t limit, disruptions;
+    int64_t delay_ms, max_delay_ms;
+    double factor;
+    double memory_factor;     // 0 without growMemory
+    int64_t max_memory_bytes; // 0: no cap
+    VECTOR(RetryRule) rules;
+} Retry;
+
+// 0 means that the field is not set.
+typedef struct {
+    int64_t run_ms, start_ms, schedule_ms;
+} Timeouts;

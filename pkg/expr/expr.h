@@ -1,0 +1,28 @@
+// The expression language: typed, free of side effects, over JSON values.
+#pragma once
+
+#include "base/json.h"
+
+typedef struct Expr Expr;
+
+// `source` is a field's value: a string to parse, or a number or bool that stands for itself.
+// NULL on an error, whose message gives the column and the fix.
+const Expr *expr_compile(Arena *arena, const Json *source, Error *error);
+const char *expr_source(const Expr *expr);
+
+// A name that an expression reads, with the constant keys that follow it: `steps.a.outputs['b'][i]`
+// gives steps, a, outputs, b. Unused parts are NULL.
+typedef struct {
+    const char *parts[4];
+} ExprPath;
+
+size_t expr_path_count(const Expr *expr);
+const ExprPath *expr_path(const Expr *expr, size_t index);
+
+// `scope` is an object of the names in scope. The value shares with it and with the expression.
+// A member of null, and a missing key, are null; an index out of range is an error.
+MUST_USE bool expr_evaluate(Arena *arena, const Expr *expr, const Json *scope, const Json **value,
+                            Error *error);
+
+// A value as a pod gets it: a string as it is, the rest as compact JSON.
+Span expr_value_text(Arena *arena, const Json *value);

@@ -1,0 +1,138 @@
+// A run's definition, checked and compiled: defaults applied, expressions parsed, steps in order.
+#pragma once
+
+#include "api/step.h"
+#include "base/map.h"
+#include "expr/expr.h"
+
+enum {
+    DEFINITION_MAX_STEPS = 2500,
+    DEFINITION_MAX_DEPTH = 16,
+    FOR_EACH_MAX_ITEMS = 1000000,
+    FOR_EACH_MAX_PARALLELISM = 10000,
+    KEEP_ALL_MAX_PODS = 10000,
+    GATHERED_MAX_BYTES = 256 * 1024, // the outputs of one forEach step
+};
+
+typedef struct {
+    const char *name;
+    const Expr *expr;
+} Binding;
+
+typedef VECTOR(Binding) Bindings;
+
+typedef enum { STEP_POD, STEP_SERVICE, STEP_GATE, STEP_SLEEP, STEP_WORKFLOW } StepKind;
+typedef enum { KEEP_AUTO, KEEP_ALL, KEEP_FAILED, KEEP_NONE } KeepPods;
+
+typedef struct {
+    const Json *items; // exactly one of these three
+    const Expr *items_from, *count;
+    int64_t parallelism;
+    int64_t min_successes; // -1 unless given as a count
+    double min_percent;    // used otherwise; 100 by default
+    bool fails_fast;       // the run's policy, unless it has its own
+} ForEach;
+
+// An expression whose value goes at `keys` in the step's fields: {"image"}, {"nodeSelector",
+// "gpu"},
+// {"resources", "limits", "memory"}. Unused keys are NULL.
+typedef struct {
+    const char *keys[3];
+    const Expr *expr;
+} Computed;
+
+typedef struct {
+    const char *name; // NULL for none
+    const Expr *key;
+} QueueUse;
+
+typedef VECTOR(size_t) StepIndexes;
+
+typedef struct {
+    const char *name;
+    const char *field; // where it stands, for messages: "spec.steps[3]"
+    StepKind kind;
+    bool is_finally;
+    const Json *fields; // as written, and for a pod or service laid over `defaults`
+
+    // Indexes into Definition.steps, from `after` and from expressions, each once. A step of
+    // `finally` may depend on one of `steps`; that has ended, or never began, by then.
+    StepIndexes dependencies, dependents;
+    StepIndexes reads; // the dependencies that its expressions name
+
+    const Expr *when;
+    bool runs_after_skip, allows_failure;
+    Bindings inputs;
+    const ForEach *for_each;
+    QueueUse queue;
+    Timeouts timeouts;
+
+    // Pods and services.
+    Bindings input_files;
+    VECTOR(Computed) computed;
+    OutputList outputs;
+    bool has_large_outputs;
+    bool mounts_workspace; // the run has one, and the step does not decline it
+    Retry retry;           // with its defaults
+    bool is_cached;
+    int64_t cache_ttl_ms; // 0: for ever
+
+    const char *gate_message;
+    int64_t sleep_ms;
+
+    // The child run's spec: {pipeline}, or the inline definition with inherited `defaults` merged
+    // into its own. The planner adds params and the workspace. `mounts_workspace` is set for an
+    // inline one that gets this run's.
+    const Json *child_spec;
+} Step;
+
+typedef struct {
+    // Each after its dependencies, otherwise as written; those of `steps` first, then `finally`.
+    Step *steps;
+    size_t step_count, main_count;
+    Map steps_by_name;
+
+    const Json *params;
+    Bindings outputs;
+    StepIndexes output_reads; // the steps that `outputs` name
+    int64_t parallelism;      // 0: no limit
+    bool fails_fast;
+    int64_t timeout_ms, finally_timeout_ms; // 0: none
+    const Json *workspace;
+    KeepPods keep_pods;
+    int64_t ttl_ms; // -1 if not set
+    QueueUse queue; // the key sees `params` and `run`
+} Definition;
+
+typedef struct {
+    const char *field; // "spec.steps[3].after[0]"
+    const char *message;
+} Problem;
+
+typedef VECTOR(Problem) Problems;
+
+typedef struct {
+    const char *field; // where the definition stands: "spec", "spec.template"
+    int64_t max_items;
+    int depth;             // 0 for a run that is no child
+    TextList held_queues;  // by its ancestors
+    bool forbids_ingress;  // the operator runs without --allow-ingress
+    bool has_workers;      // `workers.address` is in scope
+    bool is_template;      // params are still to come, so requiredParams may be empty
+    TextList given_params; // more names that will be there
+} CompileOptions;
+
+// `spec` has `steps`; the control fields, `pipeline` and `resumeFrom` are passed over. Inline child
+// definitions are checked too. NULL if anything was added to `problems`. Borrows from `spec`.
+const Definition *definition_compile(Arena *arena, const Json *spec, const CompileOptions *options,
+                                     Problems *problems);
+
+const Step *definition_step(const Definition *definition, const char *name);
+
+// The spec of a run of `template`: its fields, then those that `spec` sets, with params merged by
+// name. A param that the template lacks, or of another JSON type than its default, is a problem.
+const Json *definition_instantiate(Arena *arena, const Json *template, const Json *spec,
+                                   Problems *problems);
+
+// The first few problems as one line: "spec.steps[1].after[0]: no step is named ...".
+const char *problems_summary(Arena *arena, const Problems *problems);

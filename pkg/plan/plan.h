@@ -1,0 +1,105 @@
+// What a planner decides in one round: the next status, requests, and when to wake.
+//
+// Requests are declared, not queued. A planner says in every round what should be so, and gets the
+// latest reply to the same request. The runtime sends what is due, effects only once the status
+// that they follow from is stored, and gives the object another round when an answer comes. A reply
+// is remembered while each round asks for it or recalls it, and never across a restart. What an
+// answer says of a watched object is in the cache by the next round.
+#pragma once
+
+#include "plan/snapshot.h"
+
+typedef enum {
+    VERB_GET,     // a live read, past the cache
+    VERB_LIST,    // one page
+    VERB_LOG,     // the end of a container's log
+    VERB_DRY_RUN, // a create that only validates
+
+    // Strictly validated. After AlreadyExists or an unknown outcome the runtime looks before it
+    // tries again. An object that is there is PRESENT if it has the manifest's controller (or
+    // neither has one), else REFUSED as ERROR_EXISTS. A missing namespace is REFUSED too.
+    VERB_CREATE,
+    VERB_JSON_PATCH,
+    VERB_MERGE_PATCH,
+    VERB_DELETE,     // by UID, in the background
+    VERB_DELETE_ALL, // by label
+    VERB_PROXY,      // a POST to a pod's port; every answer but a 2xx is REFUSED or UNKNOWN
+} Verb;
+
+// Always in the namespace of the object being planned. Verb, kind, name and tag identify it.
+typedef struct {
+    Verb verb;
+    Kind kind;
+    const char *name;
+    const char *tag; // tells apart requests about one object; a new tag gets a fresh answer
+    const Json *body;
+    const char *uid;                             // delete
+    bool force;                                  // delete, with no grace period
+    const char *label_selector, *field_selector; // list, delete all
+    const char *container;                       // log
+    int tail_lines;                              // log
+    int port;                                    // proxy
+    const char *path;                            // proxy
+    int64_t timeout_ms;                          // proxy
+} Request;
+
+typedef struct {
+    const char *key;
+    bool is_asked; // false if it was only recalled
+    Request request;
+} Mention;
+
+typedef struct {
+    Kind kind;
+    const char *name;
+    bool every_change; // else only when it appears or vanishes
+} Interest;
+
+typedef struct {
+    Arena *arena; // lasts for the round
+    const Snapshot *snapshot;
+
+    // The next status; NULL keeps the stored one. The runtime owns `rev`, `observedGeneration`,
+    // `failedAttempts` and `reported`, and fills them in.
+    Json *status;
+    // The change unlocks nothing, so unless an effect is due it may wait a second to share a write.
+    bool is_deferrable;
+    // If this round writes, let this long pass before the next, so that events gather.
+    int64_t rest_ms;
+    WallTime wake_at;
+    int streak; // how many times the planner stepped
+
+    // Clean-up is confirmed: once the status is stored, drop FINALIZER_CLEANUP. With
+    // `final_labels`, the same guarded patch adds them and ANNOTATION_COMPLETED_UID.
+    bool is_done;
+    Json *final_labels;
+
+    VECTOR(Mention) mentions;
+    VECTOR(Interest) interests;
+} Plan;
+
+bool verb_is_effect(Verb verb);
+
+Reply plan_ask(Plan *plan, Request request);
+// The reply to a request, without sending it. Spares building a body unless `is_due`.
+Reply plan_recall(Plan *plan, Request request);
+
+// A cached object of the same namespace, or NULL. Self gets a round when that object appears or
+// vanishes (peek), or whenever it changes (follow).
+const Object *plan_peek(Plan *plan, Kind kind, const char *name);
+const Object *plan_follow(Plan *plan, Kind kind, const char *name);
+
+void plan_wake_at(Plan *plan, WallTime time); // the earliest wins; one not set is ignored
+// Whether the deadline has come. If it is still ahead, wakes then.
+bool plan_deadline(Plan *plan, WallTime deadline);
+
+Reply plan_get(Plan *plan, Kind kind, const char *name, const char *tag);
+Reply plan_create(Plan *plan, Kind kind, const Json *manifest);
+Reply plan_delete(Plan *plan, const Object *object);
+Reply plan_force_delete(Plan *plan, const Object *object);
+
+// A merge patch that applies only to this version of the object.
+Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch);
+
+// Drops FINALIZER_RESULT, if it is there, and sets `labels` (may be NULL), in one guarded patch.
+Reply plan_release(Plan *plan, const Object *object, const Json *labels);

@@ -1,0 +1,62 @@
+// All that a planner may know in one round.
+#pragma once
+
+#include "api/object.h"
+
+// The operator's flags that planners obey.
+typedef struct {
+    int64_t default_ttl_ms; // 0: none
+    int64_t max_items;
+    bool allow_ingress;
+    const char *log_link; // a template, or NULL
+} Settings;
+
+// Room for what is dear to compute and follows from the spec. It may be empty in any round, and is
+// emptied when the generation changes or a round panics.
+typedef struct {
+    Arena *arena;
+    void *value;
+} Memo;
+
+typedef enum {
+    REPLY_NONE,    // no answer yet
+    REPLY_PRESENT, // 2xx
+    REPLY_ABSENT,  // 404; for a delete, also another UID
+    REPLY_REFUSED, // it did not happen, and `error` says why
+    REPLY_UNKNOWN, // it may have happened: 5xx, 429, a timeout, no connection
+} ReplyState;
+
+// The latest answer to a request. PRESENT and ABSENT are final: the request is not sent again.
+// After REFUSED or UNKNOWN, asking again sends it again, with backoff.
+typedef struct {
+    ReplyState state;
+    bool is_in_flight;
+    bool is_due; // asking in this round would send it
+    ErrorKind error;
+    int http_status;
+    const char *message;  // the server's words
+    WallTime sent_at;     // when the request that got this answer was sent
+    const Object *object; // for a get, create or patch that is PRESENT
+    Span body;            // for a list, log or proxy call
+} Reply;
+
+typedef struct Snapshot Snapshot;
+
+struct Snapshot {
+    WallTime now;
+    WallTime connected_since; // the end of the last outage, or the start of this leader's term
+    const Settings *settings;
+
+    const Object *self;
+    const Json *spec, *status; // self's, parsed; the spec lasts at least as long as the memo
+    Memo *memo;
+
+    // Cached objects that link to self, ordered by kind and name.
+    const Object *const *related;
+    size_t related_count;
+
+    // For pkg/plan alone. What they return lasts for the round.
+    void *context;
+    const Object *(*find)(void *context, Kind kind, const char *name);
+    Reply (*reply)(void *context, const char *key);
+};

@@ -1,0 +1,39 @@
+// Builds a pod from a step's fields.
+#pragma once
+
+#include "api/object.h"
+#include "api/step.h"
+
+// A value that the pod gets byte for byte.
+typedef struct {
+    const char *name;
+    const Json *value;
+    const char *source; // the expression that gave it, for messages
+} PodInput;
+
+typedef VECTOR(PodInput) PodInputs;
+
+typedef struct {
+    // From object_new_owned, with Pawl's labels, annotations and finalizer. These win over `pod`.
+    Json *manifest;
+    // image, script, interpreter, command, args, env, envFrom, resources, workingDir,
+    // readinessProbe, expose and pod, with computed values in place. Others are passed over.
+    const Json *fields;
+    const char *restart_policy;
+
+    PodInputs variables; // inputs and PAWL_*; they come before `env`, which may use them as $(NAME)
+    PodInputs files;     // /pawl/inputs/NAME
+    bool has_output_file; // sets PAWL_OUTPUT
+    bool has_large_outputs;
+
+    const char *workspace_claim;
+    bool shares_node; // with the other pods of that claim
+    const char *avoid_node;
+
+    const Retry *retry;
+    int64_t memory_growths; // how many times growMemory applies
+} PodRecipe;
+
+// The manifest, completed. On failure NULL, with the reason (InputInvalid, InvalidSpec) and a
+// message that names the field or the input's source.
+Json *pod_build(Arena *arena, const PodRecipe *recipe, const char **reason, Error *error);

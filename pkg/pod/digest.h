@@ -1,0 +1,25 @@
+// What Pawl keeps of a pod.
+#pragma once
+
+#include "api/object.h"
+
+#define MAIN_CONTAINER "main"
+
+typedef struct PodDigest PodDigest;
+
+// The DigestFunction for pods. It drops their text. A Pipeline's worker, which a ReplicaSet owns,
+// is linked to that Pipeline.
+void pod_digest(Arena *arena, Arena *scratch, Object *object);
+
+const char *pod_node(const Object *pod);
+const char *pod_address(const Object *pod);
+bool pod_is_ready(const Object *pod);
+
+// No container of it runs, and none will start.
+bool pod_has_stopped(const Object *pod);
+
+// `main` has ended, but other regular containers go on, and no activeDeadlineSeconds ends them yet.
+bool pod_needs_deadline(const Object *pod);
+
+// Still there five minutes past its grace period: when that is, or was. Not set unless deleting.
+WallTime pod_stuck_at(const Object *pod);

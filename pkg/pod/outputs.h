@@ -1,0 +1,17 @@
+// Reads what a step wrote to $PAWL_OUTPUT.
+#pragma once
+
+#include "api/step.h"
+
+// With largeOutputs, the sidecar that prints the file to its log as it stops.
+#define OUTPUTS_CONTAINER "pawl-outputs"
+enum { LARGE_OUTPUTS_MAX_BYTES = 256 * 1024 };
+
+typedef struct {
+    const Json *values;           // an object of the declared outputs; NULL on failure
+    const char *reason, *message; // OutputMissing, OutputInvalid or OutputTooLarge
+} OutputsResult;
+
+OutputsResult outputs_from_message(Arena *arena, const OutputList *declared, Span message,
+                                   size_t limit_bytes);
+OutputsResult outputs_from_log(Arena *arena, const OutputList *declared, Span sidecar_log);

@@ -1,0 +1,41 @@
+// What a pod's state means for its attempt.
+#pragma once
+
+#include "api/object.h"
+#include "api/step.h"
+
+typedef enum {
+    VERDICT_PENDING, // with a reason if something holds it up
+    VERDICT_RUNNING,
+    VERDICT_SUCCEEDED,
+    VERDICT_FAILED,    // the step's own failure: uses `retry.limit`
+    VERDICT_DISRUPTED, // the cluster's: uses `retry.disruptions`
+    VERDICT_HOPELESS,  // no retry can help
+} VerdictKind;
+
+// A verdict past RUNNING does not mean that the pod has stopped; see pod_has_stopped.
+typedef struct {
+    VerdictKind kind;
+    const char *reason, *message; // one printable line of bounded length
+    bool has_exit_code;
+    int exit_code;
+    WallTime started_at, finished_at; // of `main`
+
+    WallTime deadline; // PENDING and RUNNING: when the verdict changes if the pod does not
+    bool is_timed_out; // it comes from a deadline, so only a live read may confirm it
+    bool wants_event;  // on a node and not starting for no stated cause: a warning Event may tell
+
+    const char *container;    // whose exit it was
+    Span termination_message; // that container's: the outputs, or failing those the end of its log
+    size_t termination_limit_bytes; // where the kubelet cuts that message in this pod
+} Verdict;
+
+Verdict pod_verdict(Arena *arena, const Object *pod, const Timeouts *timeouts, WallTime now);
+
+// What the API server's refusal to create a pod means: PENDING (QuotaExceeded,
+// ServiceAccountMissing, ...) to try again, or HOPELESS (InvalidSpec for a misspelt field, else
+// Rejected) with the server's words.
+Verdict pod_refusal(Arena *arena, ErrorKind error, const char *message);
+
+// The reason and message of the newest warning in an EventList, as one line; NULL if none.
+const char *pod_newest_warning(Arena *arena, Span event_list);
