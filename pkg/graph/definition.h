@@ -1,6 +1,7 @@
 // A run's definition, checked and compiled: defaults applied, expressions parsed, steps in order.
 #pragma once
 
+#include "api/problems.h"
 #include "api/step.h"
 #include "base/map.h"
 #include "expr/expr.h"
@@ -33,9 +34,8 @@ typedef struct {
     bool fails_fast;       // the run's policy, unless it has its own
 } ForEach;
 
-// An expression whose value goes at `keys` in the step's fields: {"image"}, {"nodeSelector",
-// "gpu"},
-// {"resources", "limits", "memory"}. Unused keys are NULL.
+// An expression whose value goes at `keys` in the step's fields: {"image"},
+// {"nodeSelector", "gpu"}, {"resources", "limits", "memory"}. Unused keys are NULL.
 typedef struct {
     const char *keys[3];
     const Expr *expr;
@@ -105,13 +105,6 @@ typedef struct {
 } Definition;
 
 typedef struct {
-    const char *field; // "spec.steps[3].after[0]"
-    const char *message;
-} Problem;
-
-typedef VECTOR(Problem) Problems;
-
-typedef struct {
     const char *field; // where the definition stands: "spec", "spec.template"
     int64_t max_items;
     int depth;             // 0 for a run that is no child
@@ -133,6 +126,3 @@ const Step *definition_step(const Definition *definition, const char *name);
 // name. A param that the template lacks, or of another JSON type than its default, is a problem.
 const Json *definition_instantiate(Arena *arena, const Json *template, const Json *spec,
                                    Problems *problems);
-
-// The first few problems as one line: "spec.steps[1].after[0]: no step is named ...".
-const char *problems_summary(Arena *arena, const Problems *problems);

@@ -1,0 +1,57 @@
+// Checks JSON against the schema that the CRDs come from, inline child definitions included,
+// which the API server cannot look into.
+#pragma once
+
+#include "api/kinds.h"
+#include "api/problems.h"
+#include "api/schema_tables.h"
+#include "base/json.h"
+
+typedef enum {
+    SCHEMA_ANY,
+    SCHEMA_STRING,
+    SCHEMA_INTEGER,
+    SCHEMA_NUMBER,
+    SCHEMA_BOOLEAN,
+    SCHEMA_INT_OR_STRING,
+    SCHEMA_LIST,
+    SCHEMA_MAP,
+    SCHEMA_STRUCT,
+} SchemaForm;
+
+typedef enum {
+    SCHEMA_FORMAT_NONE,
+    SCHEMA_FORMAT_DURATION,
+    SCHEMA_FORMAT_LABEL,
+    SCHEMA_FORMAT_NAME,
+    SCHEMA_FORMAT_QUANTITY,
+    SCHEMA_FORMAT_SHARE,      // a count, or "90%"
+    SCHEMA_FORMAT_EXPRESSION, // only its JSON type: pkg/expr parses it
+} SchemaFormat;
+
+typedef struct {
+    const char *name;
+    const SchemaType *type;
+    bool is_required;
+} SchemaField;
+
+struct SchemaType {
+    SchemaForm form;
+    SchemaFormat format;
+    const SchemaField *fields; // of a struct; ends with a NULL name
+    const SchemaType *entry;   // of a list or a map; NULL if that is free-form
+    const char *const *values; // of an enum; ends with NULL
+    bool has_min, has_max;
+    int64_t min, max; // of a number, or of a length
+};
+
+// Adds every fault in `value`, which stands at `field`, and returns whether there was none. As in
+// the API server, a field that is null counts as absent.
+bool schema_check(Arena *arena, const SchemaType *type, const Json *value, const char *field,
+                  Problems *problems);
+
+const SchemaType *schema_of_kind(Kind kind); // a whole object; NULL unless the kind is Pawl's
+const SchemaField *schema_field(const SchemaType *type, const char *name); // NULL if it has none
+
+// Reads "90%" or "99.5%", up to 100.
+MUST_USE bool schema_read_percent(const char *text, double *percent);

@@ -1,0 +1,214 @@
+Step:
+  doc: >-
+    One node of the graph. It is exactly one of a pod (`image` with `script` or `command`), a
+    `service`, a `gate`, a `sleep` and a child `workflow`.
+  include: [StepSettings]
+  fields:
+    name:
+      type: Label
+      required: true
+      doc: The step's name, a DNS label that is unique in the run.
+    after:
+      type: list of string
+      doc: The steps that must end first. Naming a step in an expression adds it too.
+    when:
+      type: Expression
+      doc: An expression. False skips the step.
+    afterSkip:
+      type: string
+      enum: [Skip, Run]
+      default: Skip
+      doc: What to do when a dependency was skipped. `Run` joins branches and passes optional steps.
+    allowFailure:
+      type: boolean
+      doc: A failure neither fails the run nor holds back dependents.
+    inherit:
+      type: boolean
+      default: true
+      doc: False keeps `defaults` away from this step.
+    forEach:
+      type: ForEach
+    service:
+      type: boolean
+      doc: >-
+        Keeps the pod running for its direct dependents, which start once it is ready and read its
+        IP as `steps.NAME.address`. Ending before they do is a failure.
+    gate:
+      doc: >-
+        Waits for `spec.signals.NAME`. A signal that does not approve fails the step as `Rejected`.
+        The signal's `value` is the step's output `value`.
+      fields:
+        message: {type: string, doc: The question that the run's status shows.}
+    sleep:
+      type: Duration
+      doc: Waits this long, with no pod.
+    workflow:
+      type: ChildRun
+
+StepSettings:
+  doc: The fields of a step that `defaults` can hold too.
+  include: [Container]
+  fields:
+    inputs:
+      type: map of Expression
+      doc: >-
+        Name to expression. A pod gets them as environment variables: strings as they are, the rest
+        as JSON. A child run gets them as params.
+    inputFiles:
+      type: map of Expression
+      doc: Name to expression. Each arrives as the file `/pawl/inputs/NAME`; 240 KiB in all.
+    outputs:
+      type: map of OutputType
+      doc: >-
+        Name to type. The step writes `name=value` lines, `name[]=text` lines or one JSON object to
+        the file `$PAWL_OUTPUT`, which holds under 4 KiB.
+    largeOutputs:
+      type: boolean
+      doc: Raises the outputs' limit to 256 KiB, through a sidecar. The image needs `sh` and `cat`.
+    computed:
+      doc: Pod settings with expressions for values.
+      fields:
+        image: {type: Expression, doc: An expression for the image.}
+        resources:
+          doc: Expressions for the container's resources.
+          fields:
+            requests: {type: map of Expression, doc: Resource name to expression.}
+            limits: {type: map of Expression, doc: Resource name to expression.}
+        nodeSelector: {type: map of Expression, doc: Node label to expression.}
+    timeout:
+      type: Duration
+      doc: >-
+        The limit for each attempt, from the container's start. For a gate or a child run, the
+        longest wait.
+    startTimeout:
+      type: Duration
+      doc: >-
+        How long a pod on a node may take to start. By default 5m for an image or configuration
+        error, and 15m for any other cause.
+    scheduleTimeout:
+      type: Duration
+      doc: How long a pod may wait for a node. By default, for ever.
+    retry:
+      type: Retry
+    cache:
+      doc: >-
+        Reuses the outputs of an earlier success in the namespace with the same image, command, pod
+        settings, inputs, declared outputs, index and version. Files are not cached, so the step
+        may not mount the run's own workspace.
+      fields:
+        version: {type: intOrString, doc: Change it to leave earlier results behind.}
+        ttl: {type: Duration, doc: "How long a result is kept. By default, for ever."}
+    expose:
+      type: list of Exposure
+      max: 32
+      doc: Ports that get a Service while the step runs.
+    workspace:
+      type: boolean
+      default: true
+      doc: False leaves the run's workspace unmounted.
+    queue:
+      type: Name
+      max: 63
+      doc: A Queue. Each attempt, or child run, holds one of its slots while it runs.
+    queueKey:
+      type: Expression
+      doc: An expression. The Queue's `slots` apply to each of its values separately.
+
+OutputType:
+  doc: The type of an output.
+  type: string
+  enum: [string, int, number, bool, list, object]
+
+FailurePolicy:
+  doc: "`FailFast` stops running work at the first failure. `Finish` lets independent work end."
+  type: string
+  enum: [FailFast, Finish]
+
+ForEach:
+  doc: >-
+    Runs a pod or `workflow` step once for each item, given by exactly one of `items`, `itemsFrom`
+    and `count`. Expressions see `item` and `index`. Each output becomes a list in input order.
+  fields:
+    items:
+      type: list of any
+      max: 1000000
+      doc: The items, written out.
+    itemsFrom:
+      type: Expression
+      doc: An expression for the list of items.
+    count:
+      type: Expression
+      doc: A number up to 1,000,000, or an expression for one. The items count up from 0.
+    parallelism:
+      type: integer
+      min: 1
+      max: 10000
+      default: 100
+      doc: The most items that run at once.
+    minSuccesses:
+      type: intOrString
+      format: share
+      doc: >-
+        How many items must succeed: a count, or a share such as `"90%"`, rounded up. By default,
+        all.
+    failurePolicy:
+      type: FailurePolicy
+      doc: >-
+        `FailFast` stops the items once `minSuccesses` is out of reach. `Finish` tries them all
+        first. By default, the run's policy.
+
+Retry:
+  doc: When and how a failed attempt is repeated.
+  fields:
+    limit:
+      type: integer
+      min: 0
+      max: 1000000
+      default: 0
+      doc: Retries after the step's own failures.
+    disruptions:
+      type: integer
+      min: 0
+      max: 1000000
+      default: 3
+      doc: Retries after the cluster's faults, such as an eviction or a lost node.
+    delay: {type: Duration, default: 5s, doc: The wait before the first retry.}
+    factor: {type: number, min: 1, max: 100, default: 2, doc: Multiplies the wait each time.}
+    maxDelay: {type: Duration, default: 5m, doc: The longest wait.}
+    growMemory:
+      doc: Raises the memory request and limit after an OOM kill.
+      fields:
+        factor: {type: number, min: 1, max: 100, default: 2, doc: Multiplies them each time.}
+        max: {type: Quantity, doc: The most that they grow to.}
+    rules:
+      type: list of RetryRule
+      max: 100
+      doc: Exceptions for certain failures. The first rule that matches decides.
+
+RetryRule:
+  doc: Matches a failure that meets all of the rule's conditions.
+  fields:
+    exitCodes: {type: list of integer, doc: The exit code is one of these.}
+    reason: {type: string, doc: "The reason is this one, such as `OOMKilled` or `Timeout`."}
+    messageContains: {type: string, doc: The message holds this text.}
+    action:
+      type: string
+      enum: [Fail, Retry, Disruption]
+      required: true
+      doc: "`Fail` ends the step at once, `Retry` uses `limit` and `Disruption` uses `disruptions`."
+
+Exposure:
+  doc: A port of a running step. `status.steps.NAME.endpoints` lists where it can be reached.
+  fields:
+    name: {type: Label, doc: The endpoint's name. Needed where a step exposes several ports.}
+    port: {type: Port, required: true, doc: The port that the container listens on.}
+    type:
+      type: string
+      enum: [ClusterIP, NodePort, LoadBalancer]
+      default: ClusterIP
+      doc: The Service's type.
+    ingress:
+      doc: Adds an Ingress. The operator needs `--allow-ingress`.
+      fields:
+        host: {type: string, doc: The host name to serve.}
+        className: {type: string, doc: The IngressClass.}
