@@ -13,6 +13,9 @@ export PATH=$PAWL_CACHE/bin:$PATH:/usr/sbin:/sbin
 # Debian's own Python, since that is the one that sees Debian's pytest and yaml.
 export PAWL_PYTHON=${PAWL_PYTHON:-/usr/bin/python3}
 
+# kubectl would otherwise leave its cache in ~/.kube.
+export KUBECACHEDIR=$PAWL_CACHE/kubectl
+
 say() {
     echo "$program: $*" >&2
 }

@@ -267,7 +267,7 @@ boot_node() {
 
 # The first process of the cluster's namespaces. The kernel ends all others when this one ends.
 boot() {
-    export HOME=$PWD KUBECONFIG=$PWD/kubeconfig CONTAINERD_NAMESPACE=k8s.io
+    export HOME=$PWD KUBECONFIG=$PWD/kubeconfig KUBECACHEDIR=$PWD/cache CONTAINERD_NAMESPACE=k8s.io
     read -r _ <proceed
     hostname $node_name
     mount -t tmpfs run /run
