@@ -1,0 +1,10 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- ../crds
+- namespace.yaml
+- operator-rbac.yaml
+- user-rbac.yaml
+- deployment.yaml
+labels:
+- pairs: {app.kubernetes.io/part-of: pawl}

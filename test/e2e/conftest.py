@@ -1,0 +1,55 @@
+"""Fixtures for the end-to-end tests; docs/development.md says how to run them."""
+
+import fcntl
+import os
+
+import pytest
+
+from harness import Cluster, Namespace
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    cluster = Cluster()
+    # The parent is common to all of xdist's workers, of which only one should install.
+    with (tmp_path_factory.getbasetemp().parent / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not cluster.has_pawl():
+            cluster.install()
+    return cluster
+
+
+@pytest.fixture
+def namespace(cluster, request, tmp_path):
+    """A fresh namespace, with no operator until the test adds one."""
+    namespace = request.node.pawl_namespace = Namespace(cluster, request.node.name, tmp_path)
+    yield namespace
+    namespace.close()
+
+
+@pytest.fixture
+def pawl(namespace, request):
+    """A fresh namespace with a running operator of its own, `pawl.operator`."""
+    flags = [flag for mark in request.node.iter_markers("operator_flags") for flag in mark.args]
+    namespace.add_operator(*flags).start()
+    return namespace
+
+
+def pytest_runtest_setup(item):
+    if not item.get_closest_marker("exclusive"):
+        return
+    if os.environ.get("PAWL_TEST_KUBECONFIG"):
+        pytest.skip("needs the local cluster of hack/cluster")
+    if os.environ.get("PYTEST_XDIST_WORKER"):
+        pytest.skip("cannot run beside other tests")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed and hasattr(item, "pawl_namespace"):
+        try:
+            for section in item.pawl_namespace.report():
+                report.sections.append(section)
+        except Exception as error:
+            report.sections.append(("the cluster could not be read", repr(error)))

@@ -1,0 +1,33 @@
+"""Other tests trust the harness's record of starts, so it is checked against known pods."""
+
+
+def bare_pod(name, step, script, restart="Never"):
+    container = {"name": "main", "image": "busybox:1", "command": ["sh", "-c", script]}
+    container["volumeMounts"] = [{"name": "scratch", "mountPath": "/scratch"}]
+    return {
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": {"pawl.dev/step": step}},
+        "spec": {
+            "restartPolicy": restart,
+            "containers": [container],
+            "volumes": [{"name": "scratch", "emptyDir": {}}],
+        },
+    }
+
+
+def test_starts_counts_recreated_and_restarted_pods(namespace):
+    never = bare_pod("never", "never", "true")
+    never["spec"]["nodeSelector"] = {"no-such": "node"}
+    namespace.create(never)
+    fails_once = "test -e /scratch/ran || { touch /scratch/ran; exit 1; }"
+    namespace.create(bare_pod("restarted", "restarted", fails_once, restart="OnFailure"))
+    for _ in range(2):
+        namespace.create(bare_pod("again", "again", "echo hello"))
+        namespace.wait_pod("Succeeded", step="again")
+        assert namespace.logs("again") == "hello\n"
+        namespace.delete("pod", "again")
+        namespace.wait_gone("pod", "again")
+    namespace.wait_pod("Succeeded", step="restarted")
+
+    assert namespace.starts() == {"again": 2, "restarted": 2}
+    assert len(namespace.pods_seen()) == 4
