@@ -16,6 +16,8 @@ typedef struct {
     const char *key, *value;
 } Label;
 
+typedef VECTOR(Label) Labels;
+
 typedef struct {
     Kind kind;
     const char *namespace, *name, *uid, *resource_version;
@@ -23,9 +25,10 @@ typedef struct {
     bool has_generated_name;
     WallTime created_at;
     WallTime deletion_at; // set once deletion has begun: the end of its grace period
-    Reference owner;      // its controller, if that is of a kind that Pawl knows
+    int64_t deletion_grace_s;
+    Reference owner; // its controller, if that is of a kind that Pawl knows
     TextList finalizers;
-    VECTOR(Label) labels, annotations; // only those under pawl.dev/, and traceparent
+    Labels labels, annotations; // only those under pawl.dev/, and traceparent
 
     Span spec, status;  // JSON text; a digest that replaces one empties it
     const void *digest; // its type depends on the kind
@@ -47,7 +50,10 @@ bool object_has_finalizer(const Object *object, const char *finalizer);
 bool object_is_deleting(const Object *object);
 bool object_is_completed(const Object *object);
 bool object_is_owned_by(const Object *object, const Object *owner);
-void object_link(Arena *arena, Object *object, Reference target);
+void object_link(Arena *arena, Object *object, Reference target); // copies; once per target
+
+Json *object_new(Arena *arena, Kind kind, const char *namespace, const char *name);
+void object_set_owner(Json *manifest, const Object *owner);
 
 // A new object in the owner's namespace, controlled by it and labelled as not completed.
 Json *object_new_owned(Arena *arena, Kind kind, const char *name, const Object *owner);

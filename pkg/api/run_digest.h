@@ -3,6 +3,7 @@
 
 #include "api/object.h"
 #include "api/phase.h"
+#include "base/map.h"
 
 // One request for a slot of a Queue. A run lists it in status.tickets from when it asks until the
 // pod or child run that used it has stopped. An id is never used again within a run.
@@ -31,6 +32,7 @@ void run_digest(Arena *arena, Arena *scratch, Object *object);
 
 const Json *tickets_encode(Arena *arena, const TicketList *tickets); // NULL if there are none
 
-// Whether a Queue's stored status grants the ticket to that run. Its `status.holders` has one entry
-// for each run and key: {workflow, uid, key, tickets}, where `tickets` is ids with spaces between.
-bool ticket_is_granted(const Json *queue_status, const char *run_uid, const Ticket *ticket);
+// The ids, as keys, of the run's tickets that a Queue has granted. Its `status.holders` has an
+// entry for each run and key: {workflow, uid, key, tickets}, where `tickets` is ids with spaces
+// between.
+Map tickets_granted(Arena *arena, const Object *queue, const char *run_uid);

@@ -93,7 +93,7 @@ void json_put_count(Json *object, const char *key, int64_t count);
 void json_put_time(Json *object, const char *key, WallTime time);
 
 // The member `key`, made the parent's own so that it can be changed: created if absent, copied
-// (one level) if shared.
+// (one level) if shared. Use the result before the parent is next copied or encoded.
 Json *json_edit_object(Json *object, const char *key);
 Json *json_edit_list(Json *object, const char *key);
 Json *json_append_object(Json *list);

@@ -81,7 +81,8 @@ typedef struct {
 bool verb_is_effect(Verb verb);
 
 Reply plan_ask(Plan *plan, Request request);
-// The reply to a request, without sending it. Spares building a body unless `is_due`.
+// The reply to a request, without sending it. Spares building a body unless `is_due`; a recall
+// also wakes self when a request that is backing off falls due.
 Reply plan_recall(Plan *plan, Request request);
 
 // A cached object of the same namespace, or NULL. Self gets a round when that object appears or
@@ -100,6 +101,9 @@ Reply plan_force_delete(Plan *plan, const Object *object);
 
 // A merge patch that applies only to this version of the object.
 Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch);
+
+// Sets one field of the spec, on the object with this UID, whatever else has changed.
+Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value);
 
 // Drops FINALIZER_RESULT, if it is there, and sets `labels` (may be NULL), in one guarded patch.
 Reply plan_release(Plan *plan, const Object *object, const Json *labels);

@@ -1,0 +1,372 @@
+#include "base/json.h"
+
+#include "base/memory.h"
+
+#include <json-c/json.h>
+#include <json-c/linkhash.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// What json-c 0.16 takes from the heap, to count against an arena's limit.
+enum { OBJECT_BYTES = 790, LIST_BYTES = 150, SCALAR_BYTES = 80 };
+
+// A tokener's stack is zeroed whole, so most texts get a short one first.
+enum { USUAL_DEPTH = 32 };
+
+#define LARGEST_EXACT_DOUBLE 0x1p53
+
+// json-c takes no const, not even where it changes nothing but a reference count.
+static Json *raw(const Json *value) {
+    return (Json *)value;
+}
+
+static void release(void *value) {
+    json_object_put(value);
+}
+
+static Json *adopt(Arena *arena, Json *value, size_t bytes) {
+    arena_adopt(arena, release, memory_require(value), bytes);
+    return value;
+}
+
+static size_t tree_bytes(Span text) {
+    size_t bytes = text.length;
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '{')
+            bytes += OBJECT_BYTES;
+        else if (text.data[i] == ',' || text.data[i] == '[')
+            bytes += SCALAR_BYTES;
+    }
+    return bytes;
+}
+
+static enum json_tokener_error parse_to_depth(Span text, int depth, Json **value, size_t *end) {
+    json_tokener *tokener = memory_require(json_tokener_new_ex(depth));
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+    *value = json_tokener_parse_ex(tokener, text.data, (int)text.length);
+    *end = json_tokener_get_parse_end(tokener);
+    // A number or a literal is only known to have ended when something follows it.
+    if (json_tokener_get_error(tokener) == json_tokener_continue)
+        *value = json_tokener_parse_ex(tokener, "", 1);
+    enum json_tokener_error result = json_tokener_get_error(tokener);
+    json_tokener_free(tokener);
+    return result;
+}
+
+bool json_parse(Arena *arena, Span text, Json **value, Error *error) {
+    *value = NULL;
+    if (!text.length || text.length >= INT_MAX)
+        return error_set(error, ERROR_INVALID, "not JSON: %s", text.length ? "too long" : "empty");
+    Json *parsed = NULL;
+    size_t end = 0;
+    enum json_tokener_error result = parse_to_depth(text, USUAL_DEPTH, &parsed, &end);
+    if (result == json_tokener_error_depth)
+        result = parse_to_depth(text, JSON_MAX_DEPTH, &parsed, &end);
+    if (result != json_tokener_success)
+        return error_set(error, ERROR_INVALID, "not JSON: %s at byte %zu",
+                         json_tokener_error_desc(result), end);
+    if (parsed)
+        adopt(arena, parsed, tree_bytes(text));
+    for (; end < text.length; end++)
+        if (!text.data[end] || !strchr(" \t\r\n", text.data[end]))
+            return error_set(error, ERROR_INVALID, "not JSON: more text at byte %zu", end);
+    *value = parsed;
+    return true;
+}
+
+Json *json_parse_or_null(Arena *arena, Span text) {
+    Json *value = NULL;
+    Error error;
+    return json_parse(arena, text, &value, &error) ? value : NULL;
+}
+
+static const char *encode(Arena *arena, const Json *value, int flags) {
+    // json-c leaves its buffer on the value that it is given, so it gets a short-lived one.
+    bool is_container = json_type_of(value) == JSON_OBJECT || json_type_of(value) == JSON_LIST;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    Json *top = is_container ? json_shallow_copy(scratch, value) : raw(value);
+    char *text =
+        memory_strdup(json_object_to_json_string_ext(top, flags | JSON_C_TO_STRING_NOSLASHESCAPE));
+    arena_free(scratch);
+    arena_adopt(arena, free, text, strlen(memory_require(text)));
+    return text;
+}
+
+const char *json_encode(Arena *arena, const Json *value) {
+    return encode(arena, value, JSON_C_TO_STRING_PLAIN);
+}
+
+const char *json_encode_pretty(Arena *arena, const Json *value) {
+    return encode(arena, value, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
+}
+
+JsonType json_type_of(const Json *value) {
+    static const JsonType TYPES[] = {
+        [json_type_null] = JSON_NULL,     [json_type_boolean] = JSON_BOOL,
+        [json_type_double] = JSON_NUMBER, [json_type_int] = JSON_INT,
+        [json_type_object] = JSON_OBJECT, [json_type_array] = JSON_LIST,
+        [json_type_string] = JSON_STRING,
+    };
+    return TYPES[json_object_get_type(value)];
+}
+
+const char *json_type_name(const Json *value) {
+    static const char *const NAMES[] = {
+        [JSON_NULL] = "null",        [JSON_BOOL] = "a bool",     [JSON_INT] = "a number",
+        [JSON_NUMBER] = "a number",  [JSON_STRING] = "a string", [JSON_LIST] = "a list",
+        [JSON_OBJECT] = "an object",
+    };
+    return NAMES[json_type_of(value)];
+}
+
+bool json_is_numeric(const Json *value) {
+    return json_type_of(value) == JSON_INT || json_type_of(value) == JSON_NUMBER;
+}
+
+const char *json_string(const Json *value) {
+    return json_type_of(value) == JSON_STRING ? json_object_get_string(raw(value)) : NULL;
+}
+
+Span json_span(const Json *value) {
+    const char *text = json_string(value);
+    return text ? (Span){text, (size_t)json_object_get_string_len(value)} : span_of("");
+}
+
+static bool is_whole(double number) {
+    return fabs(number) <= LARGEST_EXACT_DOUBLE && number == floor(number);
+}
+
+int64_t json_int(const Json *value, int64_t fallback) {
+    if (json_type_of(value) == JSON_INT)
+        return json_object_get_int64(value);
+    double number = json_number(value, NAN);
+    return is_whole(number) ? (int64_t)number : fallback;
+}
+
+double json_number(const Json *value, double fallback) {
+    return json_is_numeric(value) ? json_object_get_double(value) : fallback;
+}
+
+bool json_bool(const Json *value, bool fallback) {
+    return json_type_of(value) == JSON_BOOL ? json_object_get_boolean(value) != 0 : fallback;
+}
+
+size_t json_count(const Json *value) {
+    if (json_type_of(value) == JSON_LIST)
+        return json_object_array_length(value);
+    return json_type_of(value) == JSON_OBJECT ? (size_t)json_object_object_length(value) : 0;
+}
+
+const Json *json_at(const Json *list, size_t index) {
+    return json_type_of(list) == JSON_LIST ? json_object_array_get_idx(list, index) : NULL;
+}
+
+bool json_has(const Json *object, const char *key) {
+    return key && json_type_of(object) == JSON_OBJECT &&
+           json_object_object_get_ex(object, key, NULL);
+}
+
+const Json *json_get(const Json *object, const char *key) {
+    return key && json_type_of(object) == JSON_OBJECT ? json_object_object_get(object, key) : NULL;
+}
+
+const Json *json_path(const Json *object, const char *dotted_keys) {
+    Span piece;
+    for (Span rest = span_of(dotted_keys); span_split(&rest, '.', &piece);) {
+        char key[128];
+        CHECK(piece.length < sizeof key);
+        memcpy(key, piece.data, piece.length);
+        key[piece.length] = '\0';
+        object = json_get(object, key);
+    }
+    return object;
+}
+
+const char *json_get_string(const Json *object, const char *key) {
+    return json_string(json_get(object, key));
+}
+
+int64_t json_get_int(const Json *object, const char *key, int64_t fallback) {
+    return json_int(json_get(object, key), fallback);
+}
+
+bool json_get_bool(const Json *object, const char *key) {
+    return json_bool(json_get(object, key), false);
+}
+
+WallTime json_get_time(const Json *object, const char *key) {
+    return time_parse(json_get_string(object, key));
+}
+
+const Json *json_find(const Json *list, const char *key, const char *value) {
+    for (size_t i = 0; i < json_count(list); i++) {
+        const char *text = json_get_string(json_at(list, i), key);
+        if (text && text_equal(text, value))
+            return json_at(list, i);
+    }
+    return NULL;
+}
+
+JsonMember json_members(const Json *object) {
+    bool is_object = json_type_of(object) == JSON_OBJECT;
+    return (JsonMember){.next = is_object ? lh_table_head(json_object_get_object(object)) : NULL};
+}
+
+bool json_next(JsonMember *member) {
+    const struct lh_entry *entry = member->next;
+    if (entry)
+        *member = (JsonMember){lh_entry_k(entry), lh_entry_v(entry), lh_entry_next(entry)};
+    return entry != NULL;
+}
+
+Json *json_new_object(Arena *arena) {
+    return adopt(arena, json_object_new_object(), OBJECT_BYTES);
+}
+
+Json *json_new_list(Arena *arena) {
+    return adopt(arena, json_object_new_array_ext(4), LIST_BYTES);
+}
+
+Json *json_new_span(Arena *arena, Span text) {
+    CHECK(text.length < INT_MAX);
+    return adopt(arena, json_object_new_string_len(text.length ? text.data : "", (int)text.length),
+                 SCALAR_BYTES + text.length);
+}
+
+Json *json_new_string(Arena *arena, const char *text) {
+    return text ? json_new_span(arena, span_of(text)) : NULL;
+}
+
+Json *json_new_int(Arena *arena, int64_t value) {
+    return adopt(arena, json_object_new_int64(value), SCALAR_BYTES);
+}
+
+Json *json_new_number(Arena *arena, double value) {
+    CHECK(isfinite(value));
+    if (is_whole(value))
+        return json_new_int(arena, (int64_t)value);
+    // The fewest digits that read back the same; json-c would print 0.1 as 0.10000000000000001.
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        (void)snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    return adopt(arena, json_object_new_double_s(value, text), SCALAR_BYTES);
+}
+
+Json *json_new_bool(Arena *arena, bool value) {
+    return adopt(arena, json_object_new_boolean(value), SCALAR_BYTES);
+}
+
+// A new reference, for a second holder. No parent may then change the value in place.
+static Json *share(const Json *value) {
+    if (json_type_of(value) == JSON_OBJECT || json_type_of(value) == JSON_LIST)
+        json_object_set_userdata(raw(value), NULL, NULL);
+    return json_object_get(raw(value));
+}
+
+const Json *json_keep(Arena *arena, const Json *value) {
+    return value ? adopt(arena, share(value), 0) : NULL;
+}
+
+// These two consume a reference to `value`.
+static Json *append_take(Json *list, Json *value) {
+    CHECK(json_type_of(list) == JSON_LIST);
+    CHECK(json_object_array_add(list, value) == 0);
+    return value;
+}
+
+static Json *set_take(Json *object, const char *key, Json *value) {
+    CHECK(json_type_of(object) == JSON_OBJECT && key);
+    CHECK(json_object_object_add(object, key, value) == 0);
+    return value;
+}
+
+void json_append(Json *list, const Json *value) {
+    append_take(list, share(value));
+}
+
+void json_set(Json *object, const char *key, const Json *value) {
+    set_take(object, key, share(value));
+}
+
+void json_remove(Json *object, const char *key) {
+    if (json_type_of(object) == JSON_OBJECT)
+        json_object_object_del(object, key);
+}
+
+void json_set_int(Json *object, const char *key, int64_t value) {
+    set_take(object, key, memory_require(json_object_new_int64(value)));
+}
+
+void json_set_bool(Json *object, const char *key, bool value) {
+    set_take(object, key, memory_require(json_object_new_boolean(value)));
+}
+
+void json_put(Json *object, const char *key, const Json *value) {
+    if (value)
+        json_set(object, key, value);
+    else
+        json_remove(object, key);
+}
+
+void json_put_string(Json *object, const char *key, const char *text) {
+    if (text_is_empty(text))
+        json_remove(object, key);
+    else
+        set_take(object, key, memory_require(json_object_new_string(text)));
+}
+
+void json_put_count(Json *object, const char *key, int64_t count) {
+    if (count)
+        json_set_int(object, key, count);
+    else
+        json_remove(object, key);
+}
+
+void json_put_time(Json *object, const char *key, WallTime time) {
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    json_put_string(object, key, time_format(scratch, time));
+    arena_free(scratch);
+}
+
+static Json *fill_with_members(Json *copy, const Json *container) {
+    if (json_type_of(container) == JSON_LIST && json_type_of(copy) == JSON_LIST)
+        for (size_t i = 0; i < json_count(container); i++)
+            json_append(copy, json_at(container, i));
+    if (json_type_of(copy) == JSON_OBJECT)
+        for (JsonMember member = json_members(container); json_next(&member);)
+            json_set(copy, member.key, member.value);
+    return copy;
+}
+
+Json *json_shallow_copy(Arena *arena, const Json *container) {
+    bool is_list = json_type_of(container) == JSON_LIST;
+    return fill_with_members(is_list ? json_new_list(arena) : json_new_object(arena), container);
+}
+
+// A container that was made for one parent is marked as that parent's own, until it is shared.
+static Json *edit(Json *object, const char *key, JsonType type) {
+    Json *member = raw(json_get(object, key));
+    if (json_type_of(member) == type && json_object_get_userdata(member) == object)
+        return member;
+    Json *own = type == JSON_LIST ? json_object_new_array_ext(4) : json_object_new_object();
+    json_object_set_userdata(memory_require(own), object, NULL);
+    return set_take(object, key, fill_with_members(own, member));
+}
+
+Json *json_edit_object(Json *object, const char *key) {
+    return edit(object, key, JSON_OBJECT);
+}
+
+Json *json_edit_list(Json *object, const char *key) {
+    return edit(object, key, JSON_LIST);
+}
+
+Json *json_append_object(Json *list) {
+    return append_take(list, memory_require(json_object_new_object()));
+}

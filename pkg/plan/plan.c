@@ -1,0 +1,137 @@
+#include "plan/plan.h"
+
+#include "api/names.h"
+
+bool verb_is_effect(Verb verb) {
+    return verb >= VERB_CREATE;
+}
+
+static Reply mention(Plan *plan, Request request, bool is_asked) {
+    Builder key = {.arena = plan->arena};
+    builder_add_int(&key, request.verb);
+    builder_add_char(&key, '/');
+    builder_add_int(&key, request.kind);
+    builder_add_char(&key, '/');
+    builder_add(&key, request.name);
+    builder_add_char(&key, '/');
+    builder_add(&key, request.tag);
+    VECTOR_PUSH(plan->arena, &plan->mentions, (Mention){key.data, is_asked, request});
+    return plan->snapshot->reply(plan->snapshot->context, key.data);
+}
+
+Reply plan_ask(Plan *plan, Request request) {
+    return mention(plan, request, true);
+}
+
+Reply plan_recall(Plan *plan, Request request) {
+    return mention(plan, request, false);
+}
+
+static const Object *find(Plan *plan, Interest interest) {
+    VECTOR_PUSH(plan->arena, &plan->interests, interest);
+    return plan->snapshot->find(plan->snapshot->context, interest.kind, interest.name);
+}
+
+const Object *plan_peek(Plan *plan, Kind kind, const char *name) {
+    return find(plan, (Interest){kind, name, false});
+}
+
+const Object *plan_follow(Plan *plan, Kind kind, const char *name) {
+    return find(plan, (Interest){kind, name, true});
+}
+
+void plan_wake_at(Plan *plan, WallTime time) {
+    if (time_is_set(time) && !time_reached(time, plan->wake_at))
+        plan->wake_at = time;
+}
+
+bool plan_deadline(Plan *plan, WallTime deadline) {
+    if (time_reached(plan->snapshot->now, deadline))
+        return true;
+    plan_wake_at(plan, deadline);
+    return false;
+}
+
+Reply plan_get(Plan *plan, Kind kind, const char *name, const char *tag) {
+    return plan_ask(plan, (Request){VERB_GET, kind, name, tag});
+}
+
+Reply plan_create(Plan *plan, Kind kind, const Json *manifest) {
+    const char *name = json_string(json_path(manifest, "metadata.name"));
+    return plan_ask(plan, (Request){VERB_CREATE, kind, name, .body = manifest});
+}
+
+Reply plan_delete(Plan *plan, const Object *object) {
+    return plan_ask(
+        plan, (Request){VERB_DELETE, object->kind, object->name, object->uid, .uid = object->uid});
+}
+
+Reply plan_force_delete(Plan *plan, const Object *object) {
+    const char *tag = text_format(plan->arena, "force %s", object->uid);
+    return plan_ask(plan, (Request){VERB_DELETE, object->kind, object->name, tag,
+                                    .uid = object->uid, .force = true});
+}
+
+Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch) {
+    json_put_string(json_edit_object(patch, "metadata"), "resourceVersion",
+                    object->resource_version);
+    tag = text_format(plan->arena, "%s %s", tag, object->resource_version);
+    return plan_ask(plan, (Request){VERB_MERGE_PATCH, object->kind, object->name, tag, patch});
+}
+
+static void add_operation(Json *patch, const char *operation, const char *path, const Json *value) {
+    Json *entry = json_append_object(patch);
+    json_put_string(entry, "op", operation);
+    json_put_string(entry, "path", path);
+    json_put(entry, "value", value);
+}
+
+static Json *new_guarded_patch(Arena *arena, const Object *object) {
+    Json *patch = json_new_list(arena);
+    add_operation(patch, "test", "/metadata/uid", json_new_string(arena, object->uid));
+    return patch;
+}
+
+Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value) {
+    Arena *arena = plan->arena;
+    Json *patch = new_guarded_patch(arena, object);
+    add_operation(patch, "add", text_format(arena, "/spec/%s", field), value);
+    const char *tag = text_format(arena, "%s=%s %s", field, json_encode(arena, value), object->uid);
+    return plan_ask(plan, (Request){VERB_JSON_PATCH, object->kind, object->name, tag, patch});
+}
+
+// A label's place, as a JSON pointer. Label keys hold no '~'.
+static const char *label_path(Arena *arena, const char *key) {
+    Builder path = {.arena = arena};
+    builder_add(&path, "/metadata/labels/");
+    for (; *key; key++)
+        builder_add_span(&path, *key == '/' ? span_of("~1") : (Span){key, 1});
+    return builder_text(&path);
+}
+
+static Json *release_patch(Arena *arena, const Object *object, int position, const Json *labels) {
+    Json *patch = new_guarded_patch(arena, object);
+    if (position >= 0) {
+        const char *path = text_format(arena, "/metadata/finalizers/%d", position);
+        add_operation(patch, "test", path, json_new_string(arena, FINALIZER_RESULT));
+        add_operation(patch, "remove", path, NULL);
+    }
+    for (JsonMember label = json_members(labels); json_next(&label);)
+        add_operation(patch, "add", label_path(arena, label.key), label.value);
+    return patch;
+}
+
+Reply plan_release(Plan *plan, const Object *object, const Json *labels) {
+    int position = text_index(FINALIZER_RESULT, object->finalizers.items, object->finalizers.count);
+    // Without a label of Pawl's it may have no labels at all, and then none can be added by path.
+    if (!object->labels.count)
+        labels = NULL;
+    if (position < 0 && !labels)
+        return (Reply){.state = REPLY_PRESENT};
+    Request request = {VERB_JSON_PATCH, object->kind, object->name,
+                       text_format(plan->arena, "release %s", object->uid)};
+    Reply reply = plan_recall(plan, request);
+    if (reply.is_due)
+        request.body = release_patch(plan->arena, object, position, labels);
+    return reply.is_due ? plan_ask(plan, request) : reply;
+}
