@@ -2,8 +2,11 @@
 
 #include "base/memory.h"
 
+#define json_bool json_c_bool // json-c has a type of this name
 #include <json-c/json.h>
 #include <json-c/linkhash.h>
+#undef json_bool
+
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
