@@ -1,0 +1,16 @@
+// The real Io, on libcurl and libev, and what only a real program needs. One to a process.
+#pragma once
+
+#include "base/log.h"
+#include "io/io.h"
+
+Io *system_new(void);
+void system_free(Io *io); // calls still under way are cancelled; timers must be freed first
+
+void system_run(Io *io); // until system_stop, which may come first
+void system_stop(Io *io);
+
+// Calls the handler from the loop each time the signal arrives.
+void system_on_signal(Io *io, int number, void (*handler)(void *context), void *context);
+
+Logger system_logger(Io *io, LogLevel level, LogFormat format); // to standard error
