@@ -62,6 +62,18 @@ configure() {
     output=$(cmake -S "$repo" -B "$dir" "$@" 2>&1) || die "cmake failed:"$'\n'"$output"
 }
 
+# compile DIR [TARGET...]: builds those targets, or all, and reports on standard error.
+compile() {
+    local dir=$1
+    shift
+    (($#)) || set -- all
+    if [[ -t 2 ]]; then
+        cmake --build "$dir" --parallel "$(nproc)" --target "$@" >&2
+    else
+        cmake --build "$dir" --parallel "$(nproc)" --target "$@" | sed '/^\[[ 0-9/%]*\] /d' >&2
+    fi
+}
+
 # image_archive ROOT NAME CONFIG: prints the directory ROOT as a one-layer image, in the format of
 # `docker save`. CONFIG is the image's run-time settings as JSON. Equal inputs give equal bytes.
 image_archive() (

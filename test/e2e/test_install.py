@@ -1,0 +1,107 @@
+"""Pawl as users install it: the manifests, the real image, and the examples."""
+
+import json
+import os
+
+import pytest
+
+from harness import EXAMPLES, REPO, eventually
+from harness.cluster import run
+
+DEPLOYMENT = ("deployment/pawl-operator", "--namespace=pawl-system")
+
+
+@pytest.fixture
+def installed(cluster, tmp_path):
+    archive = tmp_path / "image.tar"
+    run(REPO / "hack" / "image", "--build", cluster.build, "--output", archive)
+    cluster.control("import", archive)
+    try:
+        yield cluster.kubectl("apply", "--kustomize", REPO / "manifests")
+    finally:
+        print(cluster.kubectl("logs", *DEPLOYMENT, "--all-pods", "--tail=50", check=False).stdout)
+        # It watches every namespace, so it must be gone before the next test starts its own.
+        cluster.kubectl("delete", *DEPLOYMENT, "--cascade=foreground", "--ignore-not-found")
+
+
+@pytest.mark.exclusive
+def test_examples_run_on_the_installed_operator(cluster, installed, namespace):
+    assert installed.stderr == ""  # Pod Security and the CRDs would warn here.
+    system = cluster.api.get("/api/v1/namespaces/pawl-system")
+    assert system["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "restricted"
+    cluster.kubectl("rollout", "status", *DEPLOYMENT, "--timeout=120s")
+
+    names = ("hello", "diamond", "branch", "word-count")
+    namespace.apply(*(EXAMPLES / f"{name}.yaml" for name in names))
+    namespace.kubectl("wait", "workflows", "--all", "--for=condition=Finished", "--timeout=120s")
+    status = {name: namespace.succeeded(name)["status"] for name in names}
+
+    assert namespace.kubectl("logs", "-l", "pawl.dev/workflow=hello").stdout == "Hello, world!\n"
+    assert status["diamond"]["outputs"] == {"sum": 48}
+    assert status["branch"]["outputs"] == {"verdict": "2100 is a common year"}
+    assert status["branch"]["steps"]["leap"]["phase"] == "Skipped"
+    assert status["word-count"]["outputs"] == {
+        "words": 102,
+        "distinct": 71,
+        "top": ["that: 7", "a: 5", "and: 4"],
+    }
+    starts = namespace.starts(by=("workflow", "step"))
+    assert len(starts) == 1 + 4 + 3 + 4 and set(starts.values()) == {1}
+    table = namespace.kubectl("get", "workflow", "diamond").stdout.splitlines()
+    assert table[1].split()[:3] == ["diamond", "Succeeded", "4/4"]
+
+    pods = cluster.api.get(cluster.path("pawl-system", "pods"))["items"]
+    assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods] == [0, 0]
+    (lease,) = cluster.api.get(cluster.path("pawl-system", "leases"))["items"]
+    assert any(pod["metadata"]["name"] in lease["spec"]["holderIdentity"] for pod in pods)
+
+
+def is_allowed(namespace, user, verb, resource, group="pawl.dev", where=None):
+    resource, _, subresource = resource.partition("/")
+    attributes = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
+    attributes["namespace"] = where or namespace.name
+    path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    review = {"spec": {"user": user, "resourceAttributes": attributes}}
+    return namespace.api.request("POST", path, review)["status"]["allowed"]
+
+
+def test_roles_give_no_more_than_they_should(namespace):
+    for role in ("view", "edit"):
+        namespace.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}")
+    eventually(lambda: is_allowed(namespace, "view", "list", "workflows"))
+    eventually(lambda: is_allowed(namespace, "edit", "create", "workflows"))
+    assert not is_allowed(namespace, "view", "patch", "workflows")
+    assert is_allowed(namespace, "edit", "delete", "cachedresults")
+    assert not is_allowed(namespace, "edit", "create", "cachedresults")
+    for kind in ("workflows", "pipelines", "environments", "queues"):
+        assert is_allowed(namespace, "edit", "patch", kind)
+        for verb in ("update", "patch"):
+            assert not is_allowed(namespace, "edit", verb, f"{kind}/status")
+
+    operator = "system:serviceaccount:pawl-system:pawl-operator"
+    leases = ("update", "leases", "coordination.k8s.io")
+    assert is_allowed(namespace, operator, *leases, where="pawl-system")
+    assert not is_allowed(namespace, operator, *leases, where="kube-system")
+    assert not is_allowed(namespace, operator, "get", "secrets", "")
+    assert not is_allowed(namespace, operator, "create", "pods/exec", "")
+    assert not is_allowed(namespace, operator, "create", "ingresses", "networking.k8s.io")
+
+
+def test_an_overlay_sets_the_image_and_allows_ingress(cluster, tmp_path):
+    manifests = os.path.relpath(REPO / "manifests", tmp_path)
+    image = {"name": "localhost/pawl-operator", "newName": "example.com/pawl", "newTag": "1"}
+    overlay = {
+        "resources": [manifests],
+        "components": [f"{manifests}/components/ingress"],
+        "images": [image],
+    }
+    (tmp_path / "kustomization.yaml").write_text(json.dumps(overlay))
+
+    reply = cluster.kubectl("apply", "--kustomize", tmp_path, "--dry-run=server", "--output=json")
+    items = json.loads(reply.stdout)["items"]
+    objects = {(item["kind"], item["metadata"]["name"]): item for item in items}
+    (container,) = objects["Deployment", "pawl-operator"]["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == "example.com/pawl:1"
+    assert "--allow-ingress" in container["args"]
+    assert ("ClusterRoleBinding", "pawl-operator-ingress") in objects
+    assert reply.stderr == ""
