@@ -84,6 +84,7 @@ typedef struct {
     // into its own. The planner adds params and the workspace. `mounts_workspace` is set for an
     // inline one that gets this run's.
     const Json *child_spec;
+    TextList service_queues; // held by services that wait for this child run
 } Step;
 
 typedef struct {

@@ -1,0 +1,101 @@
+// Lays a step, or a child's `defaults`, over the defaults that it inherits.
+#include "graph/compiler.h"
+
+// NOLINTNEXTLINE(misc-no-recursion): at most JSON_MAX_DEPTH deep
+size_t defaults_measure(const Json *defaults) {
+    size_t values = 1;
+    for (size_t i = 0; json_type_of(defaults) == JSON_LIST && i < json_count(defaults); i++)
+        values += defaults_measure(json_at(defaults, i));
+    for (JsonMember member = json_members(defaults); json_next(&member);)
+        values += defaults_measure(member.value);
+    return values;
+}
+
+static bool can_afford(Compiler *compiler) {
+    compiler->unit->inherited_values += compiler->defaults_size;
+    if (compiler->unit->inherited_values <= MAX_INHERITED_VALUES)
+        return true;
+    refuse(compiler, AT(NULL, "defaults"),
+           "its %zu values, once for each step, pass the limit of %d; use forEach, or envFrom "
+           "for a long env",
+           compiler->defaults_size, MAX_INHERITED_VALUES);
+    return false;
+}
+
+// A variable is replaced whole: `value` merged with `valueFrom` would be neither. An input replaces
+// an inherited variable too, which would otherwise come later and hide it.
+static void merge_env(Arena *arena, Json *merged, const Json *settings) {
+    const Json *own = json_get(settings, "env");
+    const Json *inputs = json_get(settings, "inputs");
+    const Json *env = json_get(merged, "env");
+    if (json_type_of(env) != JSON_LIST || env == own || (!own && !inputs))
+        return;
+    Map own_by_name = {.arena = arena};
+    for (size_t i = 0; i < json_count(own); i++)
+        map_put(&own_by_name, text_or(json_get_string(json_at(own, i), "name"), ""),
+                json_at(own, i));
+    Json *list = json_new_list(arena);
+    for (size_t i = 0; i < json_count(env); i++) {
+        const char *name = text_or(json_get_string(json_at(env, i), "name"), "");
+        const Json *replacement = map_get(&own_by_name, name);
+        if (replacement || !json_has(inputs, name))
+            json_append(list, replacement ? replacement : json_at(env, i));
+    }
+    json_set(merged, "env", list);
+}
+
+static bool has_probe_action(const Json *probe) {
+    return json_get(probe, "exec") || json_get(probe, "httpGet") || json_get(probe, "tcpSocket") ||
+           json_get(probe, "grpc");
+}
+
+// Takes out of the defaults what cannot stand beside the step's own choice.
+static const Json *without_rivals(Arena *arena, const Json *defaults, const Json *settings) {
+    static const struct {
+        const char *own, *rival;
+    } RIVALS[] = {
+        {"script", "command"},
+        {"script", "args"},
+        {"command", "script"},
+        {"args", "script"},
+    };
+    static const char *const ACTIONS[] = {"exec", "httpGet", "tcpSocket", "grpc"};
+    for (size_t i = 0; i < COUNT_OF(RIVALS); i++) {
+        if (json_get(settings, RIVALS[i].own) && json_get(defaults, RIVALS[i].rival)) {
+            Json *copy = json_shallow_copy(arena, defaults);
+            json_remove(copy, RIVALS[i].rival);
+            defaults = copy;
+        }
+    }
+    bool has_own_image = json_get(settings, "image") && json_path(defaults, "computed.image");
+    const Json *probe = json_get(settings, "readinessProbe");
+    bool has_own_probe =
+        has_probe_action(probe) && has_probe_action(json_get(defaults, "readinessProbe"));
+    if (!has_own_image && !has_own_probe)
+        return defaults;
+    Json *copy = json_shallow_copy(arena, defaults);
+    if (has_own_image)
+        json_remove(json_edit_object(copy, "computed"), "image");
+    for (size_t i = 0; has_own_probe && i < COUNT_OF(ACTIONS); i++) {
+        if (!json_get(probe, ACTIONS[i]))
+            json_remove(json_edit_object(copy, "readinessProbe"), ACTIONS[i]);
+    }
+    return copy;
+}
+
+const Json *defaults_apply(Compiler *compiler, const Json *settings) {
+    if (json_type_of(compiler->defaults) != JSON_OBJECT)
+        return settings;
+    if (json_type_of(settings) != JSON_OBJECT)
+        return compiler->defaults;
+    if (!can_afford(compiler))
+        return settings;
+    Arena *arena = compiler->arena;
+    const Json *merged =
+        json_overlay(arena, without_rivals(arena, compiler->defaults, settings), settings);
+    if (!json_get(compiler->defaults, "env"))
+        return merged;
+    Json *copy = json_shallow_copy(arena, merged);
+    merge_env(arena, copy, settings);
+    return copy;
+}

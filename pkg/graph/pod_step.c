@@ -1,0 +1,217 @@
+// The fields of a step that runs as a pod or a service.
+#include "api/schema.h"
+#include "base/quantity.h"
+#include "graph/compiler.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_DISRUPTIONS = 3,
+    DEFAULT_FACTOR = 2,
+    DEFAULT_DELAY_MS = 5 * SECOND_MS,
+    DEFAULT_MAX_DELAY_MS = 5 * MINUTE_MS,
+    ARGUMENT_MAX_BYTES = 128 * 1024, // Linux's MAX_ARG_STRLEN
+};
+
+static const char *const OUTPUT_TYPES[] = {
+    [OUTPUT_STRING] = "string", [OUTPUT_INT] = "int",   [OUTPUT_NUMBER] = "number",
+    [OUTPUT_BOOL] = "bool",     [OUTPUT_LIST] = "list", [OUTPUT_OBJECT] = "object",
+};
+
+static const char *const RETRY_ACTIONS[] = {
+    [RETRY_FAIL] = "Fail",
+    [RETRY_RETRY] = "Retry",
+    [RETRY_DISRUPTION] = "Disruption",
+};
+
+// A service never ends by itself, so it has no result. It passes over such fields in `defaults`.
+static const Json *without_results(Compiler *compiler, Draft *draft) {
+    static const char *const RESULT_FIELDS[] = {"outputs", "largeOutputs", "cache"};
+    Json *fields = json_shallow_copy(compiler->arena, draft->step.fields);
+    for (size_t i = 0; i < COUNT_OF(RESULT_FIELDS); i++) {
+        if (json_get(draft->written, RESULT_FIELDS[i]))
+            refuse(compiler, AT(draft, RESULT_FIELDS[i]),
+                   "a service runs until it is stopped, and has no results; remove this");
+        json_remove(fields, RESULT_FIELDS[i]);
+    }
+    return fields;
+}
+
+void pod_step_declare(Compiler *compiler, Draft *draft) {
+    Step *step = &draft->step;
+    if (json_bool(json_get(draft->written, "inherit"), true))
+        step->fields = defaults_apply(compiler, draft->written);
+    if (step->kind == STEP_SERVICE)
+        step->fields = without_results(compiler, draft);
+
+    check_names(compiler, AT(draft, "outputs"), NAMES_PLAIN);
+    for (JsonMember member = json_members(json_get(step->fields, "outputs")); json_next(&member);) {
+        int type = text_index(json_string(member.value), OUTPUT_TYPES, COUNT_OF(OUTPUT_TYPES));
+        if (type >= 0)
+            VECTOR_PUSH(compiler->arena, &step->outputs, (Output){member.key, (OutputType)type});
+    }
+    step->has_large_outputs = step->outputs.count && json_get_bool(step->fields, "largeOutputs");
+}
+
+static const Json *main_container(const Step *step) {
+    return json_find(json_path(step->fields, "pod.spec.containers"), "name", "main");
+}
+
+// A step with nothing of its own is most likely one whose misspelt field the API server dropped.
+static bool says_what_to_run(const Draft *draft) {
+    const Json *fields = draft->step.fields;
+    if (json_get(fields, "script") || json_get(fields, "command") || json_get(fields, "args") ||
+        json_get(main_container(&draft->step), "command") || json_get(fields, "forEach") ||
+        draft->step.kind == STEP_SERVICE)
+        return true;
+    for (JsonMember member = json_members(draft->written); json_next(&member);) {
+        if (schema_field(&schema_container, member.key) || text_equal(member.key, "inputs") ||
+            text_equal(member.key, "inputFiles") || text_equal(member.key, "computed"))
+            return true;
+    }
+    return false;
+}
+
+static void check_program(Compiler *compiler, Draft *draft) {
+    const Json *fields = draft->step.fields;
+    const Json *image = json_get(fields, "image");
+    bool has_other_image =
+        json_path(fields, "computed.image") || json_get(main_container(&draft->step), "image");
+    if (!says_what_to_run(draft))
+        refuse(compiler, WHOLE(draft), "needs one of script, command, gate, sleep and workflow");
+    else if (!image && !has_other_image)
+        refuse(compiler, AT(draft, "image"), "is required, here or in defaults");
+    else if (json_string(image) && text_is_empty(json_string(image)) && !has_other_image)
+        refuse(compiler, AT(draft, "image"), "must not be empty");
+
+    const Json *script = json_get(fields, "script");
+    Span text = json_span(script);
+    if (script && (json_get(fields, "command") || json_get(fields, "args")))
+        refuse(compiler, AT(draft, "script"),
+               "cannot stand beside command or args; name its program in interpreter, and pass "
+               "values as inputs");
+    if (!script && json_get(draft->written, "interpreter"))
+        refuse(compiler, AT(draft, "interpreter"), "needs script beside it; or use command");
+    if (text.length >= ARGUMENT_MAX_BYTES)
+        refuse(compiler, AT(draft, "script"),
+               "must be under 128 KiB, the limit of one argument; put it in the image");
+    else if (text.length && memchr(text.data, '\0', text.length))
+        refuse(compiler, AT(draft, "script"), "holds a NUL, which no argument can; remove it");
+}
+
+static void check_env(Compiler *compiler, Draft *draft) {
+    const Json *env = json_get(draft->written, "env");
+    for (size_t i = 0; i < json_count(env); i++) {
+        const char *name = json_get_string(json_at(env, i), "name");
+        if (name && json_has(json_get(draft->written, "inputs"), name))
+            refuse(compiler, site_entry(compiler, AT(draft, "env"), i),
+                   "would hide the input %s; rename one of them", quoted(compiler, name));
+    }
+}
+
+static void check_expose(Compiler *compiler, Draft *draft) {
+    const Json *list = json_get(draft->step.fields, "expose");
+    size_t count = MIN(json_count(list), (size_t)schema_field(&schema_step, "expose")->type->max);
+    for (size_t i = 0; i < count; i++) {
+        const Json *port = json_at(list, i);
+        const char *name = json_get_string(port, "name");
+        Site site = site_entry(compiler, AT(draft, "expose"), i);
+        if (!json_get(port, "name") && count > 1)
+            refuse(compiler, site_member(site, "name"), "is required where there are several");
+        if (name && json_find(list, "name", name) != port)
+            refuse(compiler, site_member(site, "name"), "%s is used twice; rename one",
+                   quoted(compiler, name));
+        if (json_get(port, "ingress") && compiler->options.forbids_ingress)
+            refuse(compiler, site_member(site, "ingress"),
+                   "the operator runs without --allow-ingress; use type NodePort or LoadBalancer");
+    }
+}
+
+static void add_computed(Compiler *compiler, Site site, unsigned sees) {
+    const Expr *expr = compile_expression(compiler, site, sees);
+    if (expr)
+        VECTOR_PUSH(compiler->arena, &site.draft->step.computed,
+                    (Computed){{site.keys[1], site.keys[2], site.keys[3]}, expr});
+}
+
+static void compile_computed(Compiler *compiler, Draft *draft, unsigned sees) {
+    const Site maps[] = {
+        AT(draft, "computed", "resources", "requests"),
+        AT(draft, "computed", "resources", "limits"),
+        AT(draft, "computed", "nodeSelector"),
+    };
+    add_computed(compiler, AT(draft, "computed", "image"), sees);
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        for (JsonMember member = json_members(site_value(compiler, maps[i])); json_next(&member);)
+            add_computed(compiler, site_member(maps[i], member.key), sees);
+    }
+}
+
+static bool names_memory(const Json *holder) {
+    return json_path(holder, "resources.requests.memory") ||
+           json_path(holder, "resources.limits.memory");
+}
+
+static void compile_growth(Compiler *compiler, Draft *draft) {
+    Step *step = &draft->step;
+    const Json *growth = json_path(step->fields, "retry.growMemory");
+    if (!growth)
+        return;
+    step->retry.memory_factor = json_number(json_get(growth, "factor"), DEFAULT_FACTOR);
+    double max_bytes = 0;
+    if (quantity_read(json_get(growth, "max"), &max_bytes))
+        step->retry.max_memory_bytes = (int64_t)MIN(max_bytes, 0x1p62);
+    if (json_path(draft->written, "retry.growMemory") && !names_memory(step->fields) &&
+        !names_memory(json_get(step->fields, "computed")) && !names_memory(main_container(step)))
+        refuse(compiler, AT(draft, "retry", "growMemory"),
+               "has nothing to grow; set resources.limits.memory");
+}
+
+static void compile_retry(Compiler *compiler, Draft *draft) {
+    const Json *fields = json_get(draft->step.fields, "retry");
+    Retry *retry = &draft->step.retry;
+    retry->limit = json_get_int(fields, "limit", 0);
+    retry->disruptions = json_get_int(fields, "disruptions", DEFAULT_DISRUPTIONS);
+    retry->factor = json_number(json_get(fields, "factor"), DEFAULT_FACTOR);
+    retry->delay_ms = read_duration(compiler, AT(draft, "retry", "delay"), DEFAULT_DELAY_MS);
+    retry->max_delay_ms = read_duration(compiler, AT(draft, "retry", "maxDelay"),
+                                        MAX(retry->delay_ms, DEFAULT_MAX_DELAY_MS));
+    compile_growth(compiler, draft);
+
+    const Json *rules = json_get(fields, "rules");
+    for (size_t i = 0; i < json_count(rules); i++) {
+        const Json *rule = json_at(rules, i);
+        int action =
+            text_index(json_get_string(rule, "action"), RETRY_ACTIONS, COUNT_OF(RETRY_ACTIONS));
+        if (action >= 0)
+            VECTOR_PUSH(compiler->arena, &retry->rules,
+                        (RetryRule){json_get(rule, "exitCodes"), json_get_string(rule, "reason"),
+                                    json_get_string(rule, "messageContains"), (RetryAction)action});
+    }
+}
+
+static void compile_cache(Compiler *compiler, Draft *draft) {
+    Step *step = &draft->step;
+    step->is_cached = json_get(step->fields, "cache") != NULL;
+    step->cache_ttl_ms = read_time_limit(compiler, AT(draft, "cache", "ttl"), 0);
+    if (step->is_cached && step->mounts_workspace && !json_get(compiler->workspace, "claimName"))
+        refuse(compiler, AT(draft, "cache"),
+               "files are not cached, and step %s mounts the run's own workspace; give it "
+               "workspace: false",
+               quoted(compiler, step->name));
+}
+
+void pod_step_compile(Compiler *compiler, Draft *draft, unsigned sees) {
+    Step *step = &draft->step;
+    if (compiler->unit->inherited_values <= MAX_INHERITED_VALUES) // else it got no defaults
+        check_program(compiler, draft);
+    check_env(compiler, draft);
+    check_expose(compiler, draft);
+    check_names(compiler, AT(draft, "inputFiles"), NAMES_PLAIN);
+    step->input_files = compile_bindings(compiler, AT(draft, "inputFiles"), sees);
+    compile_computed(compiler, draft, sees);
+    step->timeouts.start_ms = read_time_limit(compiler, AT(draft, "startTimeout"), 0);
+    step->timeouts.schedule_ms = read_time_limit(compiler, AT(draft, "scheduleTimeout"), 0);
+    compile_retry(compiler, draft);
+    compile_cache(compiler, draft);
+}

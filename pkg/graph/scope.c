@@ -1,0 +1,212 @@
+// Compiles expressions, checks each name that they read, and records the dependencies.
+#include "graph/compiler.h"
+
+static const char *suggest_from(const Compiler *compiler, const char *word,
+                                const char *const *names, size_t count, const char *otherwise) {
+    TextList list = {0};
+    for (size_t i = 0; i < count; i++)
+        VECTOR_PUSH(compiler->arena, &list, names[i]);
+    return suggestion(compiler, word, &list, otherwise);
+}
+
+// NULL, with a problem, unless `site` may depend on a step of that name.
+static Draft *find_dependency(Compiler *compiler, Site site, const char *name) {
+    Draft *found = map_get(&compiler->drafts_by_name, name);
+    if (!found)
+        refuse(compiler, site, "no step is named %s%s", quoted(compiler, name),
+               suggestion(compiler, name, &compiler->step_names, ""));
+    else if (found == site.draft)
+        refuse(compiler, site, "step %s cannot depend on itself", quoted(compiler, name));
+    else if (site.draft && found->step.is_finally && !site.draft->step.is_finally)
+        refuse(compiler, site, "%s is in finally, which runs after steps; move one of the two",
+               quoted(compiler, name));
+    else
+        return found;
+    return NULL;
+}
+
+static void add_dependency(Compiler *compiler, Draft *draft, Draft *dependency) {
+    if (dependency->last_dependent != draft->index + 1)
+        VECTOR_PUSH(compiler->arena, &draft->step.dependencies, dependency->index);
+    dependency->last_dependent = draft->index + 1;
+}
+
+// A NULL reader is the run's `outputs`.
+static void add_read(Compiler *compiler, Draft *reader, Draft *source) {
+    StepIndexes *reads = reader ? &reader->step.reads : &compiler->definition->output_reads;
+    size_t mark = 1 + (reader ? reader->index : compiler->definition->step_count);
+    if (source->last_reader != mark)
+        VECTOR_PUSH(compiler->arena, reads, source->index);
+    source->last_reader = mark;
+    if (reader)
+        add_dependency(compiler, reader, source);
+}
+
+static void check_output(Compiler *compiler, Site site, const Step *source, const char *name) {
+    const Json *child = json_get(source->fields, "workflow");
+    const Json *declared = json_get(child ? child : source->fields, "outputs");
+    if (source->kind == STEP_GATE && !text_equal(name, "value"))
+        refuse(compiler, site, "the only output of gate %s is \"value\"",
+               quoted(compiler, source->name));
+    if (source->kind == STEP_GATE || json_has(declared, name) || json_get(child, "pipeline"))
+        return;
+    TextList names = {0};
+    for (JsonMember member = json_members(declared); names.count < 100 && json_next(&member);)
+        VECTOR_PUSH(compiler->arena, &names, member.key);
+    refuse(compiler, site, "step %s has no output %s%s", quoted(compiler, source->name),
+           quoted(compiler, name),
+           suggestion(compiler, name, &names, "; declare it in that step's outputs"));
+}
+
+static void check_step_path(Compiler *compiler, Site site, const ExprPath *path) {
+    static const char *const MEMBERS[] = {"outputs", "phase", "exitCode", "address"};
+    if (!path->parts[1]) {
+        refuse(compiler, site, "name the step outright, as in steps.NAME.outputs");
+        return;
+    }
+    Draft *source = find_dependency(compiler, site, path->parts[1]);
+    if (!source)
+        return;
+    add_read(compiler, site.draft, source);
+
+    const Step *step = &source->step;
+    const char *member = path->parts[2];
+    if (member && text_index(member, MEMBERS, COUNT_OF(MEMBERS)) < 0)
+        refuse(compiler, site, "a step has no %s%s", quoted(compiler, member),
+               suggest_from(compiler, member, MEMBERS, COUNT_OF(MEMBERS),
+                            "; it has outputs, phase, exitCode and address"));
+    else if (text_equal(member, "address") && step->kind != STEP_SERVICE)
+        refuse(compiler, site, "step %s has no address; give it service: true",
+               quoted(compiler, step->name));
+    else if (text_equal(member, "exitCode") && step->kind != STEP_POD && step->kind != STEP_SERVICE)
+        refuse(compiler, site, "step %s has no pod, and so no exitCode; use its phase",
+               quoted(compiler, step->name));
+    else if (text_equal(member, "outputs") && path->parts[3])
+        check_output(compiler, site, step, path->parts[3]);
+}
+
+static void check_param_path(Compiler *compiler, Site site, const ExprPath *path) {
+    const char *name = path->parts[1];
+    // `kubectl apply` drops a param whose default is null, so `??` may name one that is not there.
+    if (!name || map_get(&compiler->param_set, name))
+        return;
+    const char *fix = compiler->options.depth > 0
+                          ? "; a child run gets its params from its step's inputs"
+                          : "; add it to params, with a value other than null";
+    refuse(compiler, site, "no param is named %s%s", quoted(compiler, name),
+           suggestion(compiler, name, &compiler->param_names, fix));
+}
+
+static void check_run_path(Compiler *compiler, Site site, const char *member) {
+    static const char *const MEMBERS[] = {"name",   "namespace", "uid",        "outcome",
+                                          "reason", "message",   "failedSteps"};
+    enum { FIRST_OF_FINALLY = 3 };
+    if (!member)
+        return;
+    int index = text_index(member, MEMBERS, COUNT_OF(MEMBERS));
+    if (index < 0)
+        refuse(compiler, site, "run has no %s%s", quoted(compiler, member),
+               suggest_from(compiler, member, MEMBERS, COUNT_OF(MEMBERS),
+                            "; it has name, namespace and uid, and in finally also outcome, "
+                            "reason, message and failedSteps"));
+    else if (index >= FIRST_OF_FINALLY && !(site.draft && site.draft->step.is_finally))
+        refuse(compiler, site, "run.%s is only known in finally", member);
+}
+
+static void refuse_unknown_name(Compiler *compiler, Site site, const char *name) {
+    static const char *const ROOTS[] = {"params", "steps", "run", "item", "index"};
+    const char *hint = NULL;
+    if (map_get(&compiler->param_set, name))
+        hint = text_format(compiler->arena, "; did you mean params.%s?", name);
+    else if (map_get(&compiler->drafts_by_name, name))
+        hint = text_format(compiler->arena, "; did you mean steps.%s?", name);
+    else
+        hint = suggest_from(compiler, name, ROOTS, COUNT_OF(ROOTS),
+                            "; text needs inner quotes, as in \"'text'\"");
+    refuse(compiler, site, "unknown name %s%s", quoted(compiler, name), hint);
+}
+
+static void check_path(Compiler *compiler, Site site, const ExprPath *path, unsigned sees) {
+    const char *root = path->parts[0];
+    if (text_equal(root, "params")) {
+        check_param_path(compiler, site, path);
+    } else if (text_equal(root, "run")) {
+        check_run_path(compiler, site, path->parts[1]);
+    } else if (text_equal(root, "steps")) {
+        if (sees & SEES_STEPS)
+            check_step_path(compiler, site, path);
+        else
+            refuse(compiler, site, "is needed before any step runs, so it cannot read steps");
+    } else if (text_equal(root, "item") || text_equal(root, "index")) {
+        if (!(sees & SEES_ITEM))
+            refuse(compiler, site,
+                   "%s is only known in the inputs, inputFiles, computed and queueKey of a step "
+                   "with forEach",
+                   root);
+    } else if (text_equal(root, "workers")) {
+        if (!compiler->options.has_workers || !(sees & SEES_STEPS))
+            refuse(compiler, site, "workers is only known in the steps of a Pipeline with workers");
+        else if (path->parts[1] && !text_equal(path->parts[1], "address"))
+            refuse(compiler, site, "workers has only \"address\"");
+    } else {
+        refuse_unknown_name(compiler, site, root);
+    }
+}
+
+static const Expr *parse(Compiler *compiler, Site site, const Json *source) {
+    const char *text = json_string(source);
+    bool is_shareable = text && span_of(text).length == json_span(source).length;
+    const Expr *expr = is_shareable ? map_get(&compiler->unit->expressions, text) : NULL;
+    if (expr)
+        return expr;
+    Error error;
+    expr = expr_compile(compiler->arena, source, &error);
+    if (!expr)
+        refuse(compiler, site, "%s", error.message);
+    else if (is_shareable)
+        map_put(&compiler->unit->expressions, text, expr);
+    return expr;
+}
+
+const Expr *compile_expression(Compiler *compiler, Site site, unsigned sees) {
+    const Json *source = site_value(compiler, site);
+    if (!source || json_type_of(source) == JSON_LIST || json_type_of(source) == JSON_OBJECT)
+        return NULL;
+    const Expr *expr = parse(compiler, site, source);
+    for (size_t i = 0; expr && i < expr_path_count(expr); i++)
+        check_path(compiler, site, expr_path(expr, i), sees);
+    return expr;
+}
+
+Bindings compile_bindings(Compiler *compiler, Site map, unsigned sees) {
+    Bindings bindings = {0};
+    for (JsonMember member = json_members(site_value(compiler, map)); json_next(&member);) {
+        const Expr *expr = compile_expression(compiler, site_member(map, member.key), sees);
+        VECTOR_PUSH(compiler->arena, &bindings, (Binding){member.key, expr});
+    }
+    return bindings;
+}
+
+QueueUse compile_queue_use(Compiler *compiler, Draft *draft, unsigned sees) {
+    const Json *name = site_value(compiler, AT(draft, "queue"));
+    if (!name && json_get(draft ? draft->written : compiler->written, "queueKey"))
+        refuse(compiler, AT(draft, "queueKey"), "needs queue beside it");
+    if (!name)
+        return (QueueUse){0};
+    return (QueueUse){json_string(name), compile_expression(compiler, AT(draft, "queueKey"), sees)};
+}
+
+void compile_after(Compiler *compiler, Draft *draft) {
+    const Json *after = json_get(draft->written, "after");
+    for (size_t i = 0; i < json_count(after); i++) {
+        const char *name = json_string(json_at(after, i));
+        if (!name)
+            continue;
+        Draft *found = map_get(&compiler->drafts_by_name, name);
+        // Only a doubtful entry is worth the cost of its path.
+        if (!found || found == draft || found->step.is_finally)
+            found = find_dependency(compiler, site_entry(compiler, AT(draft, "after"), i), name);
+        if (found)
+            add_dependency(compiler, draft, found);
+    }
+}

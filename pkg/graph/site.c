@@ -1,0 +1,125 @@
+// Reads fields, and reports problems where the user wrote them.
+#include "graph/compiler.h"
+
+#include <string.h>
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+
+enum { PLAIN_NAME_MAX_LENGTH = 253 };
+
+static size_t site_depth(Site site) {
+    size_t depth = 0;
+    while (depth < SITE_KEYS && site.keys[depth])
+        depth++;
+    return depth;
+}
+
+Site site_member(Site site, const char *key) {
+    size_t depth = site_depth(site);
+    CHECK(depth < SITE_KEYS);
+    site.keys[depth] = key;
+    return site;
+}
+
+Site site_entry(Compiler *compiler, Site list, size_t index) {
+    size_t depth = site_depth(list);
+    CHECK(depth > 0);
+    list.keys[depth - 1] = field_entry(compiler->arena, list.keys[depth - 1], index);
+    return list;
+}
+
+static const Json *value_at(const Json *root, Site site) {
+    for (size_t i = 0; i < site_depth(site); i++)
+        root = json_get(root, site.keys[i]);
+    return root;
+}
+
+const Json *site_value(const Compiler *compiler, Site site) {
+    return value_at(site.draft ? site.draft->step.fields : compiler->written, site);
+}
+
+// The nearest definition whose `defaults` gave the step this field, or NULL.
+static const Compiler *site_lender(const Compiler *compiler, Site site) {
+    if (!site.draft || value_at(site.draft->written, site) || !site_value(compiler, site))
+        return NULL;
+    while (compiler && !value_at(json_get(compiler->written, "defaults"), site))
+        compiler = compiler->parent;
+    return compiler;
+}
+
+static const char *site_field(const Compiler *compiler, Site site) {
+    const Compiler *lender = site_lender(compiler, site);
+    const char *field = site.draft ? site.draft->step.field : compiler->options.field;
+    if (lender)
+        field = field_member(compiler->arena, lender->options.field, "defaults");
+    for (size_t i = 0; i < site_depth(site); i++)
+        field = field_member(compiler->arena, field, site.keys[i]);
+    return field;
+}
+
+void refuse(Compiler *compiler, Site site, const char *format, ...) {
+    Unit *unit = compiler->unit;
+    if (unit->problems.count >= PROBLEMS_MAX)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = text_vformat(compiler->arena, format, arguments);
+    va_end(arguments);
+    const char *field = site_field(compiler, site);
+    const char *text = text_format(compiler->arena, "%s: %s", field, message);
+    if (map_get(&unit->reported, text))
+        return;
+    map_put(&unit->reported, text, text);
+    problems_add(compiler->arena, &unit->problems, field, "%s", message);
+}
+
+const char *quoted(const Compiler *compiler, const char *text) {
+    return problem_quote(compiler->arena, text);
+}
+
+const char *suggestion(const Compiler *compiler, const char *word, const TextList *names,
+                       const char *otherwise) {
+    return problems_suggest(compiler->arena, &compiler->unit->problems, word, names, otherwise);
+}
+
+int64_t read_duration(const Compiler *compiler, Site site, int64_t fallback_ms) {
+    const char *text = json_string(site_value(compiler, site));
+    int64_t duration_ms = 0;
+    return text && duration_parse(text, &duration_ms) ? duration_ms : fallback_ms;
+}
+
+int64_t read_time_limit(Compiler *compiler, Site site, int64_t fallback_ms) {
+    int64_t limit_ms = read_duration(compiler, site, -1);
+    if (limit_ms == 0)
+        refuse(compiler, site, "must be longer than 0s; leave it out for the default");
+    return limit_ms < 0 ? fallback_ms : limit_ms;
+}
+
+static const char *name_fault(const char *name, NameRule rule) {
+    static const char *const RESERVED[] = {"PAWL_WORKFLOW", "PAWL_STEP", "PAWL_ATTEMPT",
+                                           "PAWL_INDEX", "PAWL_OUTPUT"};
+    if (text_equal(name, "true") || text_equal(name, "false"))
+        return "YAML reads the keys y, n, yes, no, on and off as true or false; put the name in "
+               "quotes";
+    if (text_is_empty(name))
+        return "a name must not be empty";
+    if (rule == NAMES_ANY)
+        return NULL;
+    size_t length = strspn(name, PLAIN_CHARACTERS);
+    if (name[length] || length > PLAIN_NAME_MAX_LENGTH || text_equal(name, ".") ||
+        text_starts_with(name, ".."))
+        return "the name must be at most 253 letters, digits, _, - and inner dots";
+    if (rule == NAMES_VARIABLE && name[0] >= '0' && name[0] <= '9')
+        return "the name of an environment variable must not start with a digit";
+    if (rule == NAMES_VARIABLE && text_index(name, RESERVED, COUNT_OF(RESERVED)) >= 0)
+        return "Pawl sets this variable itself; choose another name";
+    return NULL;
+}
+
+void check_names(Compiler *compiler, Site map, NameRule rule) {
+    for (JsonMember member = json_members(site_value(compiler, map)); json_next(&member);) {
+        const char *fault = name_fault(member.key, rule);
+        if (fault)
+            refuse(compiler, site_member(map, member.key), "%s", fault);
+    }
+}
