@@ -15,6 +15,8 @@
 #define LABEL_SERIAL "pawl.dev/serial"       // a pod's place in its run's order of launches
 #define LABEL_WORKSPACE "pawl.dev/workspace" // pods that must share a node
 #define LABEL_PIPELINE "pawl.dev/pipeline"
+#define LABEL_WORKERS "pawl.dev/workers"   // the UID of a worker's Pipeline
+#define LABEL_REVISION "pawl.dev/revision" // a hash of the spec that an object was made from
 #define LABEL_ENVIRONMENT "pawl.dev/environment"
 #define LABEL_ROLE "pawl.dev/role"
 
@@ -22,6 +24,8 @@
 #define ANNOTATION_COMPLETED_UID "pawl.dev/completed-uid"
 #define ANNOTATION_DEPTH "pawl.dev/depth"             // of a child run, from 1
 #define ANNOTATION_HELD_QUEUES "pawl.dev/held-queues" // by a child run's ancestors, with commas
+#define ANNOTATION_FIRING "pawl.dev/firing"           // of a triggered run, from 1
+#define ANNOTATION_CAUSE "pawl.dev/cause"             // its tick's time, or the upstream run's name
 #define ANNOTATION_TRACEPARENT "traceparent"
 
 // Holds one of Pawl's own objects until what it started has stopped.

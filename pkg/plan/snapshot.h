@@ -3,12 +3,21 @@
 
 #include "api/object.h"
 
+typedef struct TimeZones TimeZones;
+
+// The time zone database; see pkg/zone.
+struct TimeZones {
+    // How far the zone's clocks are ahead of UTC at that time. False if there is no such zone.
+    bool (*offset)(TimeZones *zones, const char *zone, WallTime time, int64_t *offset_ms);
+};
+
 // The operator's flags that planners obey.
 typedef struct {
     int64_t default_ttl_ms; // 0: none
     int64_t max_items;
     bool allow_ingress;
     const char *log_link; // a template, or NULL
+    TimeZones *zones;     // without it, only UTC is known
 } Settings;
 
 // Room for what is dear to compute and follows from the spec. It may be empty in any round, and is
