@@ -1,1 +1,1 @@
-pawl_package(PURE IMPORTS base)
+pawl_package(PURE IMPORTS base LIBRARIES m)

@@ -5,6 +5,17 @@
 
 typedef struct Expr Expr;
 
+enum {
+    EXPR_MAX_SOURCE_BYTES = 64 * 1024,
+    EXPR_MAX_NESTING = 32,                  // of brackets, `not` and unary minus
+    EXPR_MAX_VALUE_BYTES = 1024 * 1024,     // of a value that an expression builds, as JSON
+    EXPR_MAX_VALUE_DEPTH = 100,             // of the same
+    EXPR_MAX_WORK_BYTES = 16 * 1024 * 1024, // built, compared and searched in one evaluation
+};
+
+// For the end of a message about an unknown name that holds a hyphen.
+#define EXPR_HYPHEN_HINT "names may hold hyphens, so minus needs spaces: a - b"
+
 // `source` is a field's value: a string to parse, or a number or bool that stands for itself.
 // NULL on an error, whose message gives the column and the fix.
 const Expr *expr_compile(Arena *arena, const Json *source, Error *error);
@@ -14,6 +25,7 @@ const char *expr_source(const Expr *expr);
 // gives steps, a, outputs, b. Unused parts are NULL.
 typedef struct {
     const char *parts[4];
+    bool has_fallback; // it is the left side of ??
 } ExprPath;
 
 size_t expr_path_count(const Expr *expr);
@@ -24,5 +36,5 @@ const ExprPath *expr_path(const Expr *expr, size_t index);
 MUST_USE bool expr_evaluate(Arena *arena, const Expr *expr, const Json *scope, const Json **value,
                             Error *error);
 
-// A value as a pod gets it: a string as it is, the rest as compact JSON.
+// A value as a pod gets it: a string as it is, the rest as compact JSON with keys in order.
 Span expr_value_text(Arena *arena, const Json *value);

@@ -1,0 +1,87 @@
+#include "expr/syntax.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *constant_key(const Node *key) {
+    if (key->kind == NODE_NAME)
+        return key->name;
+    return key->first->kind == NODE_LITERAL ? json_string(key->first->value) : NULL;
+}
+
+static ExprPath path_of_access(const Node *access) {
+    ExprPath path = {.has_fallback = access->has_fallback};
+    size_t count = 0;
+    for (const Node *key = access->first; key && constant_key(key); key = key->next)
+        if (count < COUNT_OF(path.parts))
+            path.parts[count++] = constant_key(key);
+    return path;
+}
+
+static void collect_paths(Arena *arena, Expr *expr, const Node *node) {
+    if (node->kind == NODE_NAME)
+        VECTOR_PUSH(arena, &expr->paths, (ExprPath){{node->name}, node->has_fallback});
+    if (node->kind == NODE_ACCESS && node->first->kind == NODE_NAME)
+        VECTOR_PUSH(arena, &expr->paths, path_of_access(node));
+    size_t position = 0;
+    for (const Node *child = node->first; child; child = child->next, position++) {
+        bool is_key = node->kind == NODE_ACCESS ? child->kind == NODE_NAME
+                                                : node->kind == NODE_OBJECT && position % 2 == 0;
+        if (!is_key)
+            collect_paths(arena, expr, child);
+    }
+}
+
+static bool check_text(Span text, Error *error) {
+    if (text.length > EXPR_MAX_SOURCE_BYTES)
+        return error_set(error, ERROR_INVALID,
+                         "an expression holds at most %d KiB; put large values in params",
+                         EXPR_MAX_SOURCE_BYTES / 1024);
+    if (strlen(text.data) != text.length || !text_is_utf8(text))
+        return error_set(error, ERROR_INVALID, "an expression must be UTF-8 text without NUL");
+    if (strspn(text.data, " \t\r\n") == text.length)
+        return error_set(error, ERROR_INVALID,
+                         "the expression is empty; for empty text write \"''\", and for a leading "
+                         "!, which YAML swallows, write not");
+    return true;
+}
+
+static const Expr *compile_literal(Arena *arena, const Json *value, Error *error) {
+    if (json_type_of(value) != JSON_BOOL && !isfinite(json_number(value, NAN))) {
+        error_set(error, ERROR_INVALID, "YAML made %s of this expression; put all of it in quotes",
+                  json_type_name(value));
+        return NULL;
+    }
+    Node *root = ARENA_NEW(arena, Node);
+    *root = (Node){.kind = NODE_LITERAL, .value = json_keep(arena, value)};
+    Expr *expr = ARENA_NEW(arena, Expr);
+    *expr = (Expr){.source = json_encode(arena, value), .root = root};
+    return expr;
+}
+
+const Expr *expr_compile(Arena *arena, const Json *source, Error *error) {
+    if (!json_string(source))
+        return compile_literal(arena, source, error);
+    if (!check_text(json_span(source), error))
+        return NULL;
+    Expr *expr = ARENA_NEW(arena, Expr);
+    expr->source = text_copy(arena, json_string(source));
+    expr->root = syntax_parse(&(Source){arena, expr->source, error});
+    if (!expr->root)
+        return NULL;
+    collect_paths(arena, expr, expr->root);
+    return expr;
+}
+
+const char *expr_source(const Expr *expr) {
+    return expr->source;
+}
+
+size_t expr_path_count(const Expr *expr) {
+    return expr->paths.count;
+}
+
+const ExprPath *expr_path(const Expr *expr, size_t index) {
+    CHECK(index < expr->paths.count);
+    return &expr->paths.items[index];
+}

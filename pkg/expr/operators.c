@@ -1,0 +1,201 @@
+#include "expr/operators.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    Evaluation *evaluation;
+    Arena *arena;
+    TokenKind symbol;
+    const Json *left, *right;
+} Operation;
+
+static bool both_are(const Operation *operation, JsonType type) {
+    return json_type_of(operation->left) == type && json_type_of(operation->right) == type;
+}
+
+static bool both_are_numbers(const Operation *operation) {
+    return json_is_numeric(operation->left) && json_is_numeric(operation->right);
+}
+
+static const Json *fail_types(const Operation *operation, const char *needs) {
+    const char *hint = "";
+    if (!operation->left || !operation->right)
+        hint = "; give a default with ??";
+    else if (operation->symbol != TOKEN_IN &&
+             !json_string(operation->left) != !json_string(operation->right))
+        hint = "; convert with string() or int()";
+    EVALUATION_FAIL(operation->evaluation, "%s needs %s, not %s and %s%s",
+                    token_spelling(operation->symbol), needs, json_type_name(operation->left),
+                    json_type_name(operation->right), hint);
+    return NULL;
+}
+
+static const Json *fail(const Operation *operation, const char *message) {
+    EVALUATION_FAIL(operation->evaluation, "%s", message);
+    return NULL;
+}
+
+static const Json *calculate_fractions(const Operation *operation, double a, double b) {
+    double result = 0;
+    switch (operation->symbol) {
+    case TOKEN_PLUS:
+        result = a + b;
+        break;
+    case TOKEN_MINUS:
+        result = a - b;
+        break;
+    case TOKEN_TIMES:
+        result = a * b;
+        break;
+    case TOKEN_DIVIDE:
+        result = a / b;
+        break;
+    default:
+        result = fmod(a, b);
+        result += result != 0 && (result < 0) != (b < 0) ? b : 0;
+    }
+    return isfinite(result) ? json_new_number(operation->arena, result)
+                            : fail(operation, "the result is too large");
+}
+
+static const Json *calculate_wholes(const Operation *operation, int64_t a, int64_t b) {
+    int64_t result = 0;
+    bool overflows = false;
+    switch (operation->symbol) {
+    case TOKEN_PLUS:
+        overflows = __builtin_add_overflow(a, b, &result);
+        break;
+    case TOKEN_MINUS:
+        overflows = __builtin_sub_overflow(a, b, &result);
+        break;
+    case TOKEN_TIMES:
+        overflows = __builtin_mul_overflow(a, b, &result);
+        break;
+    case TOKEN_DIVIDE:
+        if (b == -1) // the processor traps on INT64_MIN / -1
+            overflows = __builtin_sub_overflow(0, a, &result);
+        else if (a % b)
+            return calculate_fractions(operation, (double)a, (double)b);
+        else
+            result = a / b;
+        break;
+    default:
+        result = b == -1 ? 0 : a % b;
+        result += result && (result < 0) != (b < 0) ? b : 0;
+    }
+    return overflows ? fail(operation, "the result does not fit in 64 bits")
+                     : json_new_int(operation->arena, result);
+}
+
+// True for 2.0 as for 2, so that the two behave alike.
+static bool is_whole(const Json *number) {
+    return json_int(number, 0) == json_int(number, 1);
+}
+
+static const Json *calculate(const Operation *operation, const char *needs) {
+    const Json *left = operation->left;
+    const Json *right = operation->right;
+    if (!both_are_numbers(operation))
+        return fail_types(operation, needs);
+    bool divides = operation->symbol == TOKEN_DIVIDE || operation->symbol == TOKEN_REMAINDER;
+    if (divides && json_number(right, 0) == 0)
+        return fail(operation, "division by zero");
+    if (is_whole(left) && is_whole(right))
+        return calculate_wholes(operation, json_int(left, 0), json_int(right, 0));
+    return calculate_fractions(operation, json_number(left, 0), json_number(right, 0));
+}
+
+static const Json *add(const Operation *operation) {
+    Json *joined = NULL;
+    if (both_are(operation, JSON_STRING)) {
+        Span left = json_span(operation->left);
+        Span right = json_span(operation->right);
+        char *text = arena_alloc(operation->arena, left.length + right.length, 1);
+        memcpy(mempcpy(text, left.data, left.length), right.data, right.length);
+        joined = json_new_span(operation->arena, (Span){text, left.length + right.length});
+    } else if (both_are(operation, JSON_LIST)) {
+        joined = json_shallow_copy(operation->arena, operation->left);
+        for (size_t i = 0; i < json_count(operation->right); i++)
+            json_append(joined, json_at(operation->right, i));
+    } else {
+        return calculate(operation, "two numbers, two strings or two lists");
+    }
+    return budget_build(operation->evaluation, joined) ? joined : NULL;
+}
+
+#define SIGN_OF_DIFFERENCE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int order_of_strings(Span a, Span b) {
+    int order = memcmp(a.data, b.data, MIN(a.length, b.length));
+    return order ? order : SIGN_OF_DIFFERENCE(a.length, b.length);
+}
+
+static const Json *compare(const Operation *operation) {
+    const Json *left = operation->left;
+    const Json *right = operation->right;
+    int order = 0;
+    if (both_are(operation, JSON_STRING))
+        order = order_of_strings(json_span(left), json_span(right));
+    else if (both_are(operation, JSON_INT))
+        order = SIGN_OF_DIFFERENCE(json_int(left, 0), json_int(right, 0));
+    else if (both_are_numbers(operation))
+        order = SIGN_OF_DIFFERENCE(json_number(left, 0), json_number(right, 0));
+    else
+        return fail_types(operation, "two numbers or two strings");
+    TokenKind symbol = operation->symbol;
+    bool takes_equal = symbol == TOKEN_AT_MOST || symbol == TOKEN_AT_LEAST;
+    bool takes_less = symbol == TOKEN_AT_MOST || symbol == TOKEN_LESS;
+    return json_new_bool(operation->arena, order ? (order < 0) == takes_less : takes_equal);
+}
+
+bool has_key(const Json *object, Span key) {
+    return strlen(key.data) == key.length && json_has(object, key.data);
+}
+
+static const Json *search(const Operation *operation) {
+    const Json *whole = operation->right;
+    Span part = json_span(operation->left);
+    bool is_found = false;
+    if (json_type_of(whole) == JSON_LIST)
+        for (size_t i = 0; i < json_count(whole) && !is_found; i++)
+            is_found = json_equal(json_at(whole, i), operation->left);
+    else if (json_type_of(whole) == JSON_OBJECT && json_string(operation->left))
+        is_found = has_key(whole, part);
+    else if (both_are(operation, JSON_STRING))
+        is_found = memmem(json_span(whole).data, json_span(whole).length, part.data, part.length);
+    else
+        return fail_types(operation, "a value and a list, or a string and an object or a string");
+    return json_new_bool(operation->arena, is_found);
+}
+
+// NULL on an error: none of these operators gives null.
+static const Json *apply(const Operation *operation) {
+    switch (operation->symbol) {
+    case TOKEN_PLUS:
+        return add(operation);
+    case TOKEN_MINUS:
+    case TOKEN_TIMES:
+    case TOKEN_DIVIDE:
+    case TOKEN_REMAINDER:
+        return calculate(operation, "two numbers");
+    default:
+        break;
+    }
+    // A comparison looks at no more of its left side than there is of its right; a key is hashed.
+    bool looks_up = operation->symbol == TOKEN_IN && json_type_of(operation->right) == JSON_OBJECT;
+    if (!budget_read(operation->evaluation, looks_up ? operation->left : operation->right))
+        return NULL;
+    if (operation->symbol == TOKEN_IN)
+        return search(operation);
+    if (operation->symbol != TOKEN_EQUAL && operation->symbol != TOKEN_UNEQUAL)
+        return compare(operation);
+    bool is_equal = json_equal(operation->right, operation->left);
+    return json_new_bool(operation->arena, is_equal == (operation->symbol == TOKEN_EQUAL));
+}
+
+bool operator_apply(Evaluation *evaluation, TokenKind symbol, const Json *left, const Json *right,
+                    const Json **result) {
+    *result = apply(&(Operation){evaluation, evaluation->source.arena, symbol, left, right});
+    return *result != NULL;
+}

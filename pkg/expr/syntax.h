@@ -1,0 +1,42 @@
+// An expression as a tree. A run of operators of one rank is one node, so only brackets and
+// prefixes make the tree deep, and EXPR_MAX_NESTING bounds all recursion over it.
+#pragma once
+
+#include "expr/expr.h"
+#include "expr/functions.h"
+#include "expr/lexer.h"
+
+typedef enum {
+    NODE_LITERAL,
+    NODE_NAME,   // in the scope; after the first child of an access, a member
+    NODE_LIST,   // children: the entries
+    NODE_OBJECT, // children: a name, its value, a name, ...
+    NODE_CALL,   // children: the arguments
+    NODE_ACCESS, // children: a value, then the keys to follow from it
+    NODE_INDEX,  // a key in square brackets; child: its expression
+    NODE_NOT,    // child: the operand
+    NODE_NEGATE, // child: the operand
+    NODE_CHAIN,  // children: operands, applied from the left; all but the first have `joiner`
+    NODE_CHOICE, // children: a value, its condition, a value, ..., the value for none of them
+} NodeKind;
+
+typedef struct Node {
+    NodeKind kind;
+    TokenKind joiner;
+    uint32_t offset, joiner_offset;
+    bool has_fallback; // it is the left side of ??
+    union {
+        const Json *value;
+        const char *name;
+        const Function *function;
+    };
+    struct Node *first, *last, *next;
+} Node;
+
+struct Expr {
+    const char *source;
+    const Node *root;
+    VECTOR(ExprPath) paths;
+};
+
+const Node *syntax_parse(const Source *source); // NULL on an error

@@ -1,0 +1,327 @@
+#include "expr/expr.h"
+#include "support/unit.h"
+
+static const char SCOPE[] =
+    "{'params': {'n': 3, 'half': 0.5, 'two': 2.0, 'on': true, 'name': 'eu', 'list': [1, 2, 3],"
+    "            'none': null, 'my-key': 7, 'if': 1, 'min': -9223372036854775808,"
+    "            'nul': 'n\\u0000x', 'tricky': '$(HOME) $$ ${{ params.n }}'},"
+    " 'steps': {'1st': {'outputs': {'rows': [4, null]}}, 'skipped': {'outputs': null}},"
+    " 'item': {'a': {'b': 1}}, 'index': 1}";
+
+typedef struct {
+    const char *source, *expected;
+} Case;
+
+static const Expr *compile(Arena *arena, const char *source, Error *error) {
+    return expr_compile(arena, json_new_string(arena, source), error);
+}
+
+static const Json *value_in(Arena *arena, const Json *scope, const char *source) {
+    Error error;
+    const Json *value = NULL;
+    const Expr *expr = compile(arena, source, &error);
+    if (!expr || !expr_evaluate(arena, expr, scope, &value, &error))
+        fail_msg("%.200s: %s", source, error.message);
+    return value;
+}
+
+static const char *compile_error(Arena *arena, const char *source) {
+    Error error = {0};
+    if (compile(arena, source, &error))
+        fail_msg("%.200s compiled", source);
+    return text_copy(arena, error.message);
+}
+
+static const char *evaluation_error(Arena *arena, const Json *scope, const char *source) {
+    Error error = {0};
+    const Json *value = NULL;
+    const Expr *expr = compile(arena, source, &error);
+    if (!expr || expr_evaluate(arena, expr, scope, &value, &error))
+        fail_msg("%.200s: no error in evaluation (%s)", source, error.message);
+    return text_copy(arena, error.message);
+}
+
+static const char *repeat(Arena *arena, const char *text, size_t count) {
+    Builder out = {.arena = arena};
+    for (size_t i = 0; i < count; i++)
+        builder_add(&out, text);
+    return builder_text(&out);
+}
+
+static const Case VALUES[] = {
+    {"null", "null"},
+    {" true\n", "true"},
+    {"1.5e3", "1500"},
+    {"1e-2", "0.01"},
+    {"'it\\'s \\\\ \\n'", "'it`s \\\\ \\n'"},
+    {"''", "''"},
+    {"[1, 'a', [], {},]", "[1, 'a', [], {}]"},
+    {"{a: 1, 'b c': {d: null}}", "{'a': 1, 'b c': {'d': null}}"},
+    {"params.my-key", "7"},
+    {"params['my-key'] - params.n", "4"},
+    {"params.if", "1"},
+    {"steps.1st.outputs.rows[index - 1]", "4"},
+    {"steps.skipped.outputs.rows[3].x", "null"},
+    {"item.missing.deeper", "null"},
+    {"(item.a).b", "1"},
+    {"params.list[2.0]", "3"},
+    {"params[params.nul]", "null"},
+    {"params.tricky", "'$(HOME) $$ ${{ params.n }}'"},
+    {"1 + 2 * 3 - 4", "3"},
+    {"(1 + 2) * -3", "-9"},
+    {"10 - 3 - 2", "5"},
+    {"size(params.list)-1", "2"},
+    {"7 / 2", "3.5"},
+    {"9007199254740993 * 3 / 3", "9007199254740993"},
+    {"9007199254740993 * params.two", "18014398509481986"},
+    {"[7 % 3, -7 % 3, 7 % -3, 5.5 % 2, -0.5 % 2, params.min % -1]", "[1, 2, -2, 1.5, 1.5, 0]"},
+    {"'a' + 'b' + params.name", "'abeu'"},
+    {"params.list + [4] + params.list", "[1, 2, 3, 4, 1, 2, 3]"},
+    {"1.0 == 1 and params.two == 2 and [1.0] == [1]", "true"},
+    {"{a: 1, b: 2} == {b: 2, a: 1}", "true"},
+    {"'1' == 1 or null == false or params.none != null", "false"},
+    {"[1 < 2, 2 < 2, 2 <= 2, 3 <= 2, 3 > 2.5, 2 > 2, 2 >= 2, 1 >= 2]",
+     "[true, false, true, false, true, false, true, false]"},
+    {"9007199254740993 > 9007199254740992", "true"},
+    {"'a' < 'ab' and 'ab' < 'b'", "true"},
+    {"[2 in params.list, 'n' in params, 'none' in params, 'u' in 'eu', '' in '']",
+     "[true, true, true, true, true]"},
+    {"[5 in params.list, params.nul in params, 2 not in params.list]", "[false, false, false]"},
+    {"not 1 == 2", "true"},
+    {"true or false and false", "true"},
+    {"not not params.on", "true"},
+    {"false and 1 / 0 == 1", "false"},
+    {"true or 1", "true"},
+    {"1 / 0 if false else 2 if params.on else 1 / 0", "2"},
+    {"1 if false else 2 if false else 3", "3"},
+    {"params.none ?? params.missing ?? 5", "5"},
+    {"false ?? 1 / 0", "false"},
+    {"params.n ?? 0 > 2", "true"},
+    {"params.n-max ?? 9", "9"},
+    {"[size('größe'), size([]), size(item)]", "[5, 0, 1]"},
+    {"[string(1.0), string(0.1 + 0.2), string('a'), string(null)]",
+     "['1', '0.30000000000000004', 'a', 'null']"},
+    {"string({b: [true], a: 'x/y'})", "'{\\'a\\':\\'x/y\\',\\'b\\':[true]}'"},
+    {"[int('42'), int('-007'), int(2.9), int(-2.9), int(3)]", "[42, -7, 2, -2, 3]"},
+    {"addDays('2024-02-28', 1)", "'2024-02-29'"},
+    {"addDays('2025-01-01', -1)", "'2024-12-31'"},
+    {"addDays('1970-01-01', -1)", "'1969-12-31'"},
+    {"addDays('1900-02-28', 1.0)", "'1900-03-01'"},
+    {"addDays('2025-03-29T23:30:00+01:00', 2)", "'2025-03-31T23:30:00+01:00'"},
+};
+
+static void gives_values(void **state) {
+    const Json *scope = json_literal(*state, SCOPE);
+    for (size_t i = 0; i < COUNT_OF(VALUES); i++) {
+        const Json *value = value_in(*state, scope, VALUES[i].source);
+        if (!json_equal(value, json_literal(*state, VALUES[i].expected)))
+            fail_msg("%s gave %s", VALUES[i].source, json_encode(*state, value));
+    }
+    assert_json(*state, scope, SCOPE);
+}
+
+static const Case SYNTAX_ERRORS[] = {
+    {" ", "the expression is empty"},
+    {"!params.on", "column 1: there is no !; write not"},
+    {"a && b", "column 3: there is no &&; write and"},
+    {"a || b", "write or"},
+    {"'é' = b", "column 5: there is no =; to compare, write =="},
+    {"a === b", "write =="},
+    {"a ? b : c", "write a if c else b"},
+    {"${{ params.x }}", "the whole field is the expression"},
+    {"{{params.x}}", "the whole field is the expression"},
+    {"$(params.x)", "the whole field is the expression"},
+    {"a == \"x\"", "column 6: text goes in single quotes"},
+    {"index-1", "minus needs spaces"},
+    {"2025-11-20", "column 5: minus needs spaces"},
+    {"512Mi", "not a number; text needs single quotes"},
+    {"1.2.3", "not a number"},
+    {"007", "not a number"},
+    {"hello world", "column 7: expected an operator or the end, but found 'world'; text needs"},
+    {"busybox:1", "text needs single quotes"},
+    {"/data/in", "expected a value, but found '/'; text needs"},
+    {"a @ \x1b[2J", "unexpected '@ [2J'"},
+    {"True", "there is no True; write true"},
+    {"a == None", "write null"},
+    {"len(a)", "no function is named 'len'; did you mean size?"},
+    {"adddays(a, 1)", "did you mean addDays?"},
+    {"upper(a)", "the functions are size, string, int, addDays"},
+    {"a.size()", "values have no methods"},
+    {"size(a, b, c)", "size takes 1 argument, not 3"},
+    {"addDays(a)", "addDays takes 2 arguments, not 1"},
+    {"'open", "column 1: this quote is never closed"},
+    {"'open\\", "never closed"},
+    {"'a\\d'", "column 3: the escapes are"},
+    {"'it''s'", "a quote inside text is written"},
+    {"1 +", "column 4: expected a value, but found the end"},
+    {"(1", "expected ')'"},
+    {"[1 2]", "expected ']', but found '2'"},
+    {"a.", "expected a name after the dot"},
+    {"1 if a", "expected 'else'"},
+    {"a not b", "expected 'in'"},
+    {"1 < a < 3", "column 7: comparisons do not chain"},
+    {"{a: 1, 'a': 2}", "the key 'a' is given twice"},
+    {"{1: 2}", "expected a key"},
+    {"9223372036854775808", "does not fit in 64 bits"},
+    {"1e999", "too large"},
+    {"'\xff'", "must be UTF-8"},
+};
+
+static void explains_bad_syntax(void **state) {
+    for (size_t i = 0; i < COUNT_OF(SYNTAX_ERRORS); i++)
+        assert_contains(compile_error(*state, SYNTAX_ERRORS[i].source), SYNTAX_ERRORS[i].expected);
+}
+
+static const Case VALUE_ERRORS[] = {
+    {"1 / 0", "column 3: division by zero"},
+    {"params.half % 0.0", "division by zero"},
+    {"9223372036854775807 + 1", "does not fit in 64 bits"},
+    {"params.min - 1", "does not fit"},
+    {"params.min * 2", "does not fit"},
+    {"params.min / -1", "does not fit"},
+    {"-params.min", "does not fit"},
+    {"1e308 * 10", "too large"},
+    {"int(1e19)", "does not fit"},
+    {"'n=' + 1", "not a string and a number; convert with string() or int()"},
+    {"params.none + 1", "not null and a number; give a default with ??"},
+    {"[1] - [1]", "- needs two numbers, not a list and a list"},
+    {"-'a'", "- needs a number, not a string"},
+    {"'2' < 3", "< needs two numbers or two strings"},
+    {"1 in 'a'", "in needs"},
+    {"true and params.n", "column 10: and needs a bool, not a number"},
+    {"not params.none", "not needs a bool, not null; give a default"},
+    {"1 if 'yes' else 2", "if needs a bool"},
+    {"params.n-1", "no member is named 'n-1'; names may hold hyphens"},
+    {"params.n-params.n", "minus needs spaces"},
+    {"params.list[3]", "column 12: index 3 is outside a list of 3"},
+    {"params.list[-1]", "index -1 is outside"},
+    {"params.list[0.5]", "a whole number, not 0.5"},
+    {"params.list['0']", "a whole number, not a string"},
+    {"params.list.length", "a list has no member 'length'; write a[0], or size(a)"},
+    {"params.name[0]", "needs a list or an object, not a string"},
+    {"params[0]", "an object's key is a string"},
+    {"size(null)", "size needs"},
+    {"int('4.5')", "not '4.5'"},
+    {"int(true)", "not a bool"},
+    {"addDays('2025-02-30', 1)", "needs a date like '2025-01-31', not '2025-02-30'"},
+    {"addDays('2025-02-01 noon', 1)", "needs a date"},
+    {"addDays(null, 1)", "not null"},
+    {"addDays('2025-02-01', 0.5)", "not a fraction"},
+    {"addDays('2025-02-01', '1')", "not a string"},
+    {"addDays('2025-02-01', 1e300)", "leaves the years 1 to 9999"},
+    {"addDays('0001-01-01', -1)", "leaves the years"},
+};
+
+static void explains_bad_values(void **state) {
+    const Json *scope = json_literal(*state, SCOPE);
+    for (size_t i = 0; i < COUNT_OF(VALUE_ERRORS); i++)
+        assert_contains(evaluation_error(*state, scope, VALUE_ERRORS[i].source),
+                        VALUE_ERRORS[i].expected);
+}
+
+static void takes_numbers_and_bools_as_themselves(void **state) {
+    static const char *const TAKEN[] = {"3", "-0.5", "false"};
+    static const char *const REFUSED[] = {"null", "[1]", "{}"};
+    Error error;
+    for (size_t i = 0; i < COUNT_OF(TAKEN); i++) {
+        const Expr *expr = expr_compile(*state, json_literal(*state, TAKEN[i]), &error);
+        const Json *value = NULL;
+        assert_true(expr && expr_evaluate(*state, expr, NULL, &value, &error));
+        assert_json(*state, value, TAKEN[i]);
+        assert_string_equal(expr_source(expr), TAKEN[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++) {
+        assert_null(expr_compile(*state, json_literal(*state, REFUSED[i]), &error));
+        assert_contains(error.message, "put all of it in quotes");
+    }
+    assert_null(expr_compile(*state, json_literal(*state, "'1\\u0000 + 1'"), &error));
+}
+
+static void lists_what_it_reads(void **state) {
+    static const Case CASES[] = {
+        {"1 + size('a')", ""},
+        {"steps.a.outputs['b'][index].c", "steps.a.outputs.b index "},
+        {"steps.a.outputs.b.c.d", "steps.a.outputs.b "},
+        {"steps[params.which].phase", "steps params.which "},
+        {"(steps.a).phase", "steps.a.phase "},
+        {"{item: run.name}.item", "run.name "},
+        {"params.a ?? item ?? params.b", "params.a? item? params.b "},
+        {"params.a + 1 ?? 2", "params.a "},
+        {"a if not b else [-c]", "a b c "},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Error error;
+        const Expr *expr = compile(*state, CASES[i].source, &error);
+        Builder out = {.arena = *state};
+        for (size_t j = 0; j < expr_path_count(expr); j++) {
+            const ExprPath *path = expr_path(expr, j);
+            for (size_t k = 0; k < COUNT_OF(path->parts) && path->parts[k]; k++)
+                builder_format(&out, "%s%s", k ? "." : "", path->parts[k]);
+            builder_add(&out, path->has_fallback ? "? " : " ");
+        }
+        assert_string_equal(builder_text(&out), CASES[i].expected);
+    }
+}
+
+static void bounds_nesting(void **state) {
+    static const char *const SHAPES[][3] = {
+        {"(", "1", ")"},      {"[", "1", "]"}, {"{a: ", "1", "}"},  {"int(", "1", ")"},
+        {"not ", "true", ""}, {"- ", "1", ""}, {"null[", "1", "]"},
+    };
+    Arena *arena = *state;
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++) {
+        const char *const *shape = SHAPES[i];
+        const char *deepest =
+            text_format(arena, "%s%s%s", repeat(arena, shape[0], EXPR_MAX_NESTING), shape[1],
+                        repeat(arena, shape[2], EXPR_MAX_NESTING));
+        value_in(arena, NULL, deepest);
+        assert_contains(
+            compile_error(arena, text_format(arena, "%s%s%s", shape[0], deepest, shape[2])),
+            "nested more than 32 deep");
+    }
+}
+
+static void long_chains_are_not_deep(void **state) {
+    static const char *const CHAINS[][4] = {
+        {"0", "+(1)", "", "3000"},          {"item", ".a[0]", "", "null"},
+        {"", "null ?? ", "1", "1"},         {"", "true and ", "false", "false"},
+        {"", "0 if false else ", "1", "1"},
+    };
+    Arena *arena = *state;
+    for (size_t i = 0; i < COUNT_OF(CHAINS); i++) {
+        const char *const *chain = CHAINS[i];
+        const char *source =
+            text_format(arena, "%s%s%s", chain[0], repeat(arena, chain[1], 3000), chain[2]);
+        assert_json(arena, value_in(arena, NULL, source), chain[3]);
+    }
+    assert_contains(compile_error(arena, repeat(arena, "1", EXPR_MAX_SOURCE_BYTES + 1)), "64 KiB");
+}
+
+static void bounds_size_and_work(void **state) {
+    Arena *arena = *state;
+    Json *scope = json_new_object(arena);
+    json_put_string(scope, "big", repeat(arena, "x", 400000));
+    json_set(scope, "deep",
+             json_literal(arena, text_format(arena, "%s1%s", repeat(arena, "[", 100),
+                                             repeat(arena, "]", 100))));
+    assert_json(arena, value_in(arena, scope, "size(big + big)"), "800000");
+    assert_contains(evaluation_error(arena, scope, "big + big + big"), "passes 1 MiB");
+    assert_contains(evaluation_error(arena, scope, "[big, {a: big}, big]"), "passes 1 MiB");
+    assert_contains(evaluation_error(arena, scope, "[deep]"), "nested more than 100 deep");
+    const char *searches = text_format(arena, "%sfalse", repeat(arena, "'y' in big or ", 50));
+    assert_contains(evaluation_error(arena, scope, searches), "more than 16 MiB");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(gives_values),
+        ARENA_TEST(explains_bad_syntax),
+        ARENA_TEST(explains_bad_values),
+        ARENA_TEST(takes_numbers_and_bools_as_themselves),
+        ARENA_TEST(lists_what_it_reads),
+        ARENA_TEST(bounds_nesting),
+        ARENA_TEST(long_chains_are_not_deep),
+        ARENA_TEST(bounds_size_and_work),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
