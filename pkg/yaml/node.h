@@ -1,0 +1,29 @@
+// What the readers of YAML and of JSON share. Private to this package.
+#pragma once
+
+#include "yaml/yaml.h"
+
+enum { YAML_MAX_DEPTH = 200 };
+
+typedef struct {
+    const char *key;       // NULL in a list
+    YamlPosition position; // of the key, or of the list's entry
+    const struct YamlNode *node;
+} YamlChild;
+
+// A value with the places of its parts. Aliases share one.
+typedef struct YamlNode {
+    Json *value;
+    YamlPosition position;
+    VECTOR(YamlChild) children;
+    size_t weight, height; // with aliases expanded: about its bytes, and its depth
+} YamlNode;
+
+Span to_utf8(Arena *arena, Span text);
+YamlPosition position_after(YamlPosition position, char byte);
+
+// Reads a text that is one or more JSON objects, and nothing else. If not, adds nothing.
+bool read_json_documents(Arena *arena, Span text, YamlDocuments *documents);
+
+// What a plain scalar means. False for .inf and .nan, which JSON lacks.
+MUST_USE bool resolve_scalar(Arena *arena, Span text, Json **value);
