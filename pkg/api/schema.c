@@ -43,7 +43,6 @@ static const char *const FORMAT_NAMES[] = {
 };
 
 // Recursion here follows the schema, and through `workflow` at most JSON_MAX_DEPTH levels of JSON.
-// NOLINTBEGIN(misc-no-recursion)
 
 static const char *place_field(Arena *arena, const Place *place) {
     if (!place->parent)
@@ -267,8 +266,6 @@ static void check_value(Checker *checker, const SchemaType *type, const Json *va
     else if (type->entry)
         check_entries(checker, type->entry, value, place);
 }
-
-// NOLINTEND(misc-no-recursion)
 
 bool schema_check(Arena *arena, const SchemaType *type, const Json *value, const char *field,
                   Problems *problems) {

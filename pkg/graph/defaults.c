@@ -1,7 +1,6 @@
 // Lays a step, or a child's `defaults`, over the defaults that it inherits.
 #include "graph/compiler.h"
 
-// NOLINTNEXTLINE(misc-no-recursion): at most JSON_MAX_DEPTH deep
 size_t defaults_measure(const Json *defaults) {
     size_t values = 1;
     for (size_t i = 0; json_type_of(defaults) == JSON_LIST && i < json_count(defaults); i++)

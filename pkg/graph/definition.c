@@ -134,7 +134,6 @@ static CompileOptions child_options(const Compiler *compiler, const Step *step) 
 }
 
 // These two call each other at most DEFINITION_MAX_DEPTH deep.
-// NOLINTBEGIN(misc-no-recursion)
 static void compile(Compiler *compiler);
 
 static void compile_child(Compiler *compiler, Draft *draft) {
@@ -196,7 +195,6 @@ static void compile(Compiler *compiler) {
             compile_child(compiler, &compiler->drafts[i]);
     }
 }
-// NOLINTEND(misc-no-recursion)
 
 static void publish_steps(const Compiler *compiler) {
     Definition *definition = compiler->definition;

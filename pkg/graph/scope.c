@@ -1,12 +1,25 @@
 // Compiles expressions, checks each name that they read, and records the dependencies.
 #include "graph/compiler.h"
 
+enum { MAX_NAMES_SEARCHED = 100 };
+
+// For a name that ends an expression's path, and so may be a subtraction such as `params.n-1`.
+static const char *suggest_name(const Compiler *compiler, const char *word, const TextList *names,
+                                const char *otherwise) {
+    Span rest = span_of(word);
+    Span head = rest;
+    if (span_split(&rest, '-', &head) && rest.length && names->count <= MAX_NAMES_SEARCHED &&
+        text_list_has(names, text_from_span(compiler->arena, head)))
+        return "; " EXPR_HYPHEN_HINT;
+    return suggestion(compiler, word, names, otherwise);
+}
+
 static const char *suggest_from(const Compiler *compiler, const char *word,
                                 const char *const *names, size_t count, const char *otherwise) {
     TextList list = {0};
     for (size_t i = 0; i < count; i++)
         VECTOR_PUSH(compiler->arena, &list, names[i]);
-    return suggestion(compiler, word, &list, otherwise);
+    return suggest_name(compiler, word, &list, otherwise);
 }
 
 // NULL, with a problem, unless `site` may depend on a step of that name.
@@ -51,11 +64,12 @@ static void check_output(Compiler *compiler, Site site, const Step *source, cons
     if (source->kind == STEP_GATE || json_has(declared, name) || json_get(child, "pipeline"))
         return;
     TextList names = {0};
-    for (JsonMember member = json_members(declared); names.count < 100 && json_next(&member);)
+    for (JsonMember member = json_members(declared);
+         names.count < MAX_NAMES_SEARCHED && json_next(&member);)
         VECTOR_PUSH(compiler->arena, &names, member.key);
     refuse(compiler, site, "step %s has no output %s%s", quoted(compiler, source->name),
            quoted(compiler, name),
-           suggestion(compiler, name, &names, "; declare it in that step's outputs"));
+           suggest_name(compiler, name, &names, "; declare it in that step's outputs"));
 }
 
 static void check_step_path(Compiler *compiler, Site site, const ExprPath *path) {
@@ -88,13 +102,13 @@ static void check_step_path(Compiler *compiler, Site site, const ExprPath *path)
 static void check_param_path(Compiler *compiler, Site site, const ExprPath *path) {
     const char *name = path->parts[1];
     // `kubectl apply` drops a param whose default is null, so `??` may name one that is not there.
-    if (!name || map_get(&compiler->param_set, name))
+    if (!name || path->has_fallback || map_get(&compiler->param_set, name))
         return;
     const char *fix = compiler->options.depth > 0
                           ? "; a child run gets its params from its step's inputs"
                           : "; add it to params, with a value other than null";
     refuse(compiler, site, "no param is named %s%s", quoted(compiler, name),
-           suggestion(compiler, name, &compiler->param_names, fix));
+           suggest_name(compiler, name, &compiler->param_names, fix));
 }
 
 static void check_run_path(Compiler *compiler, Site site, const char *member) {
