@@ -1,1 +1,1 @@
-pawl_package(PURE IMPORTS api)
+pawl_package(PURE IMPORTS api LIBRARIES m)

@@ -14,10 +14,12 @@ typedef struct {
 typedef VECTOR(PodInput) PodInputs;
 
 typedef struct {
-    // From object_new_owned, with Pawl's labels, annotations and finalizer. These win over `pod`.
+    // From object_new_owned, with Pawl's labels, annotations and finalizer. These win over `pod`,
+    // as does any part of a `spec` that it has.
     Json *manifest;
     // image, script, interpreter, command, args, env, envFrom, resources, workingDir,
-    // readinessProbe, expose and pod, with computed values in place. Others are passed over.
+    // readinessProbe, expose and pod, with computed values (nodeSelector too) in place. Others are
+    // passed over.
     const Json *fields;
     const char *restart_policy;
 

@@ -23,3 +23,9 @@ bool pod_needs_deadline(const Object *pod);
 
 // Still there five minutes past its grace period: when that is, or was. Not set unless deleting.
 WallTime pod_stuck_at(const Object *pod);
+
+// The activeDeadlineSeconds that stops what goes on after `main`.
+enum { POD_STOP_DEADLINE_S = 1 };
+
+// Over all of its containers.
+int pod_restart_count(const Object *pod);

@@ -15,3 +15,7 @@ typedef struct {
 OutputsResult outputs_from_message(Arena *arena, const OutputList *declared, Span message,
                                    size_t limit_bytes);
 OutputsResult outputs_from_log(Arena *arena, const OutputList *declared, Span sidecar_log);
+
+// The sidecar prints the file between these, so that a log cut at either end is noticed.
+#define OUTPUTS_BEGIN_MARK "pawl-outputs-begin"
+#define OUTPUTS_END_MARK "pawl-outputs-end"

@@ -39,3 +39,8 @@ Verdict pod_refusal(Arena *arena, ErrorKind error, const char *message);
 
 // The reason and message of the newest warning in an EventList, as one line; NULL if none.
 const char *pod_newest_warning(Arena *arena, Span event_list);
+
+// For pods that are meant to stay up: what keeps one from running, in Kubernetes' own words
+// (Unschedulable, ErrImagePull, CrashLoopBackOff with the last exit, ...). The verdict is PENDING,
+// and has no reason if nothing does.
+Verdict pod_obstacle(Arena *arena, const Object *pod);

@@ -1,0 +1,56 @@
+// The inside of a pod's digest, for this package alone.
+#pragma once
+
+#include "pod/digest.h"
+
+typedef enum { POD_UNFINISHED, POD_SUCCEEDED, POD_FAILED } PodPhase;
+
+// A cause in Kubernetes' own words. `reason` is NULL if there is none.
+typedef struct {
+    const char *reason, *message;
+} Cause;
+
+// How a container ended.
+typedef struct {
+    const char *container, *reason;
+    int exit_code;
+    Span message;
+    WallTime started_at, finished_at;
+} Exit;
+
+// A container that waits for more than its turn.
+typedef struct {
+    const char *container;
+    Cause cause;
+    const Exit *last_exit;
+} Hold;
+
+struct PodDigest {
+    const char *node, *address;
+    PodPhase phase;
+    Cause cause;                 // status.reason and status.message
+    int64_t observed_generation; // 0 before Kubernetes 1.34
+    int64_t active_deadline_s;
+    int container_count, init_count;
+    int restart_count;
+    bool restarts_always, restarts_on_failure, has_probe;
+
+    bool is_ready;
+    WallTime unready_at;                // since when not all containers have been ready
+    WallTime scheduled_at, accepted_at; // by the scheduler; by the kubelet
+    WallTime torn_down_at;              // when the kubelet reported the sandbox gone
+    Cause unscheduled;
+    Cause disruption; // DisruptionTarget, while it is true
+    WallTime disruption_at;
+    bool is_disruption_newest; // added since the kubelet's last report
+
+    bool has_started_any, has_running, has_running_sidecar, has_running_init;
+    bool is_main_running;
+    bool is_main_lost;         // the kubelet cannot find it, and does not know how it ended
+    int ended_count;           // regular containers that will not run again
+    WallTime init_progress_at; // when an init container last began or ended
+    WallTime main_started_at;  // set only while it runs
+    const Exit *main_exit;     // unless it is to be restarted
+    const Exit *init_failure;  // likewise
+    const Hold *hold;
+};

@@ -1,0 +1,113 @@
+// What the API server says about a pod outside its status: refusals and Events.
+#include "pod/verdict.h"
+
+#include "base/json_slice.h"
+#include "base/quantity.h"
+
+#include <string.h>
+
+enum { WORDS_MAX_BYTES = 600 };
+
+// A 403 carries no cause, so only its text tells a wait from a denial.
+static const struct {
+    const char *words, *reason;
+} PASSING_DENIALS[] = {
+    {"exceeded quota: ", "QuotaExceeded"},
+    {"status unknown for quota", "QuotaExceeded"},
+    {"error looking up service account", "ServiceAccountMissing"},
+    {"because it is being terminated", "NamespaceTerminating"},
+    {"cannot create resource \"pods\"", "Forbidden"},
+    {"cannot set blockOwnerDeletion", "Forbidden"},
+    {"Unauthorized", "Forbidden"},
+};
+
+static const char *one_line(Arena *arena, const char *text) {
+    return text_head(arena, text_printable(arena, span_of(text)), WORDS_MAX_BYTES);
+}
+
+static const char *text_after(const char *text, const char *mark) {
+    const char *found = strstr(text, mark);
+    return found ? found + strlen(mark) : NULL;
+}
+
+// Reads a list such as "limits.cpu=2,pods=1" that follows `heading`.
+static const Json *quota_amounts(Arena *arena, const char *message, const char *heading) {
+    const char *list = text_or(text_after(message, heading), "");
+    Span rest = {list, strcspn(list, " ")};
+    Json *amounts = json_new_object(arena);
+    Span amount;
+    Span name;
+    while (span_split(&rest, ',', &amount))
+        if (span_split(&amount, '=', &name))
+            json_set(amounts, text_from_span(arena, name), json_new_span(arena, amount));
+    return amounts;
+}
+
+static bool exceeds_whole_quota(Arena *arena, const char *message) {
+    const Json *limits = quota_amounts(arena, message, "limited: ");
+    const Json *requests = quota_amounts(arena, message, "requested: ");
+    for (JsonMember request = json_members(requests); json_next(&request);) {
+        double requested = 0;
+        double limit = 0;
+        if (quantity_read(request.value, &requested) &&
+            quantity_read(json_get(limits, request.key), &limit) && requested > limit)
+            return true;
+    }
+    return false;
+}
+
+static const char *reason_to_wait(Arena *arena, ErrorKind error, const char *message) {
+    if (error == ERROR_INVALID || error == ERROR_TOO_LARGE || error == ERROR_EXISTS)
+        return NULL;
+    if (error != ERROR_DENIED)
+        return "ServerUnavailable";
+    for (size_t i = 0; i < COUNT_OF(PASSING_DENIALS); i++)
+        if (text_contains(message, PASSING_DENIALS[i].words))
+            return exceeds_whole_quota(arena, message) ? NULL : PASSING_DENIALS[i].reason;
+    return NULL;
+}
+
+Verdict pod_refusal(Arena *arena, ErrorKind error, const char *message) {
+    message = text_or(message, "the API server gave no reason");
+    // Without the pod's name, the items of a forEach share one message.
+    const char *words = text_after(message, "\" is forbidden: ");
+    words = text_or(words, text_after(message, "\" is invalid: "));
+    words = text_or(words, text_after(message, "cannot be handled as a Pod: "));
+    words = one_line(arena, text_or(words, message));
+
+    const char *reason = reason_to_wait(arena, error, message);
+    if (reason)
+        return (Verdict){VERDICT_PENDING, reason, words};
+    bool is_malformed = text_contains(message, "cannot be handled as a Pod") ||
+                        text_contains(message, "strict decoding error");
+    return (Verdict){VERDICT_HOPELESS, is_malformed ? "InvalidSpec" : "Rejected", words};
+}
+
+static const char *member_text(Arena *arena, Span object, const char *key) {
+    return json_slice_string(arena, json_slice_get(object, key));
+}
+
+static int64_t last_seen_ms(Arena *arena, Span event) {
+    const char *time = member_text(arena, json_slice_get(event, "series"), "lastObservedTime");
+    time = text_or(time, member_text(arena, event, "lastTimestamp"));
+    return time_parse(text_or(time, member_text(arena, event, "eventTime"))).unix_ms;
+}
+
+const char *pod_newest_warning(Arena *arena, Span event_list) {
+    Span newest = {0};
+    int64_t newest_ms = INT64_MIN;
+    Span events = json_slice_get(event_list, "items");
+    for (JsonSlice each = json_slice_open(events); json_slice_next(&each);) {
+        int64_t seen_ms = last_seen_ms(arena, each.value);
+        if (text_equal(member_text(arena, each.value, "type"), "Warning") && seen_ms >= newest_ms) {
+            newest = each.value;
+            newest_ms = seen_ms;
+        }
+    }
+    if (!newest.length)
+        return NULL;
+    const char *message =
+        text_or(member_text(arena, newest, "message"), member_text(arena, newest, "note"));
+    const char *reason = text_or(member_text(arena, newest, "reason"), "Warning");
+    return one_line(arena, text_format(arena, "%s: %s", reason, text_or(message, "")));
+}

@@ -1,0 +1,261 @@
+#include "pod/verdict.h"
+
+#include "pod/interruption.h"
+
+#define START_ERROR_TIMEOUT_MS (5 * MINUTE_MS)
+#define STUCK_STARTING_TIMEOUT_MS (15 * MINUTE_MS)
+// Every pod is silent for a moment as it starts. Only a longer silence is worth a look at Events.
+#define USUAL_START_MS (3 * SECOND_MS)
+
+enum {
+    LOG_TAIL_BYTES = 400,
+    // The kubelet's limits on termination messages: for one, and for a pod's all together.
+    TERMINATION_MAX_BYTES = 4096,
+    POD_TERMINATION_MAX_BYTES = 12 * 1024,
+};
+
+typedef struct {
+    Arena *arena;
+    const Object *object;
+    const PodDigest *pod;
+    const Timeouts *timeouts;
+    WallTime now;
+    const Exit *ending; // the exit that decides: of a failed init container, else of `main`
+    Verdict verdict;
+} Case;
+
+// A row of the table: true if it has given the verdict.
+typedef bool Rule(Case *c);
+
+static bool say(Case *c, VerdictKind kind, const char *reason, const char *message) {
+    c->verdict.kind = kind;
+    c->verdict.reason = reason;
+    c->verdict.message = message;
+    return true;
+}
+
+static bool say_cause(Case *c, VerdictKind kind, Cause cause) {
+    return say(c, kind, cause.reason, text_or(cause.message, cause.reason));
+}
+
+// Whether `duration_ms` has passed. If not, the verdict holds until then. Kubernetes rounds times
+// down to the second, so one is added lest a deadline come early.
+static bool has_passed(Case *c, WallTime since, int64_t duration_ms) {
+    if (!duration_ms || !time_is_set(since))
+        return false;
+    WallTime deadline = time_add(since, duration_ms + SECOND_MS);
+    if (time_reached(c->now, deadline))
+        return true;
+    if (!time_reached(deadline, c->verdict.deadline))
+        c->verdict.deadline = deadline;
+    return false;
+}
+
+// Turns a wait into its end, and keeps what it was waiting for.
+static bool time_out(Case *c, VerdictKind kind, const char *reason, const char *what,
+                     int64_t duration_ms) {
+    const char *limit = duration_format(c->arena, duration_ms);
+    const char *cause = c->verdict.message;
+    c->verdict.is_timed_out = true;
+    c->verdict.deadline = (WallTime){0};
+    return say(
+        c, kind, reason,
+        text_format(c->arena, "%s %s%s%s", what, limit, cause ? ": " : "", text_or(cause, "")));
+}
+
+static const char *about(Arena *arena, const char *container, const char *message) {
+    if (text_equal(container, MAIN_CONTAINER))
+        return message;
+    return text_format(arena, "container %s: %s", text_or(container, "?"), message);
+}
+
+static const char *describe_exit(Arena *arena, const Exit *ending) {
+    bool is_oom = text_equal(ending->reason, "OOMKilled");
+    const char *tail = text_tail(arena, text_printable(arena, ending->message), LOG_TAIL_BYTES);
+    return text_format(arena, "%sexit %d%s%s", is_oom ? "out of memory, " : "", ending->exit_code,
+                       *tail ? ": " : "", tail);
+}
+
+static bool is_interrupted_by_node(Case *c) {
+    if (!pod_was_stopped_by_node(c->pod) || (c->ending && pod_outlived(c->pod, c->ending)))
+        return false;
+    Cause cause = c->pod->disruption.reason ? c->pod->disruption : c->pod->cause;
+    cause.message = text_or(c->pod->cause.message, cause.message);
+    return say_cause(c, VERDICT_DISRUPTED, cause);
+}
+
+static bool is_evicted_for_own_limits(Case *c) {
+    if (!text_equal(c->pod->cause.reason, "Evicted") || pod_was_stopped_by_node(c->pod) ||
+        (c->ending && pod_outlived(c->pod, c->ending)))
+        return false;
+    return say_cause(c, VERDICT_FAILED, c->pod->cause);
+}
+
+// An activeDeadlineSeconds that came from `pod`. Pawl's own is set only after `main` has ended.
+static bool is_past_active_deadline(Case *c) {
+    const PodDigest *pod = c->pod;
+    if (!text_equal(pod->cause.reason, "DeadlineExceeded"))
+        return false;
+    bool is_pawls = pod->container_count > 1 && pod->active_deadline_s <= POD_STOP_DEADLINE_S;
+    WallTime deadline = time_add(pod->accepted_at, pod->active_deadline_s * SECOND_MS);
+    if (c->ending && (is_pawls || !time_reached(c->ending->finished_at, deadline)))
+        return false;
+    return say(c, VERDICT_FAILED, "Timeout", "the pod ran past its activeDeadlineSeconds");
+}
+
+static bool is_interrupted_by_deletion(Case *c) {
+    const PodDigest *pod = c->pod;
+    if (!object_is_deleting(c->object))
+        return false;
+    // A pod that was over without any exit, a rejected one for example, keeps its own cause.
+    if (c->ending ? !pod_deletion_came_first(c->object, c->ending)
+                  : pod->phase == POD_SUCCEEDED || (pod->phase == POD_FAILED && pod->cause.reason))
+        return false;
+    if (!pod_has_stopped(c->object) && time_reached(c->now, pod_stuck_at(c->object)))
+        return say(c, VERDICT_DISRUPTED, "StuckTerminating",
+                   "the pod was still terminating 5m past its grace period");
+    if (pod->disruption.reason)
+        return say_cause(c, VERDICT_DISRUPTED, pod->disruption);
+    return say(c, VERDICT_DISRUPTED, "PodDeleted", "the pod was deleted before it ended");
+}
+
+static bool has_exited(Case *c) {
+    const Exit *ending = c->ending;
+    if (!ending)
+        return false;
+    c->verdict.has_exit_code = true;
+    c->verdict.exit_code = ending->exit_code;
+    c->verdict.container = ending->container;
+    c->verdict.termination_message = ending->message;
+
+    bool is_named =
+        text_equal(ending->reason, "OOMKilled") || text_equal(ending->reason, "StartError");
+    if (is_named || ending->exit_code != 0)
+        return say(c, VERDICT_FAILED, is_named ? ending->reason : "Error",
+                   about(c->arena, ending->container, describe_exit(c->arena, ending)));
+    // A native sidecar may still be saving the step's work.
+    if (c->pod->has_running_sidecar && c->pod->phase == POD_UNFINISHED) {
+        c->verdict.deadline = pod_stuck_at(c->object);
+        if (!time_reached(c->now, c->verdict.deadline))
+            return say(c, VERDICT_RUNNING, NULL, NULL);
+        c->verdict.deadline = (WallTime){0};
+    }
+    return say(c, VERDICT_SUCCEEDED, NULL, NULL);
+}
+
+static bool is_over_without_exit(Case *c) {
+    const PodDigest *pod = c->pod;
+    if (pod->phase == POD_SUCCEEDED && !pod->is_main_lost)
+        return say(c, VERDICT_SUCCEEDED, NULL, NULL);
+    if (pod->phase == POD_UNFINISHED && !pod->is_main_lost)
+        return false;
+    if (pod->disruption.reason || pod->cause.reason)
+        return say_cause(c, VERDICT_DISRUPTED, pod->cause.reason ? pod->cause : pod->disruption);
+    return say(c, VERDICT_DISRUPTED, "PodLost",
+               pod->has_started_any ? "the node lost track of the container"
+                                    : "the pod failed before any container started");
+}
+
+static bool has_run_too_long(Case *c) {
+    const PodDigest *pod = c->pod;
+    WallTime since = pod->has_running_init ? pod->init_progress_at : pod->main_started_at;
+    return has_passed(c, since, c->timeouts->run_ms) &&
+           time_out(c, VERDICT_FAILED, "Timeout", "still running after", c->timeouts->run_ms);
+}
+
+// When the node could begin on the container that is now due.
+static WallTime starting_since(const Case *c) {
+    const PodDigest *pod = c->pod;
+    WallTime placed_at = time_is_set(pod->scheduled_at) ? pod->scheduled_at : c->object->created_at;
+    return (WallTime){MAX(placed_at.unix_ms, pod->init_progress_at.unix_ms)};
+}
+
+static bool is_held(Case *c) {
+    const Hold *hold = c->pod->hold;
+    // A native sidecar that crashes beside a running `main` is the kubelet's to restart.
+    if (!hold || (hold->last_exit && c->pod->is_main_running))
+        return false;
+    c->verdict.reason = hold->cause.reason;
+    c->verdict.message = pod_obstacle(c->arena, c->object).message;
+    if (text_equal(hold->cause.reason, "InvalidImageName")) {
+        c->verdict.kind = VERDICT_HOPELESS;
+        return true;
+    }
+    int64_t limit_ms = c->timeouts->start_ms ? c->timeouts->start_ms : START_ERROR_TIMEOUT_MS;
+    if (has_passed(c, starting_since(c), limit_ms))
+        time_out(c, VERDICT_FAILED, hold->cause.reason, "not started after", limit_ms);
+    return true;
+}
+
+static bool is_running(Case *c) {
+    return c->pod->is_main_running && say(c, VERDICT_RUNNING, NULL, NULL);
+}
+
+static bool is_unscheduled(Case *c) {
+    if (c->pod->node)
+        return false;
+    say_cause(c, VERDICT_PENDING, c->pod->unscheduled);
+    if (has_passed(c, c->object->created_at, c->timeouts->schedule_ms))
+        time_out(c, VERDICT_FAILED, text_or(c->verdict.reason, "Unschedulable"), "no node after",
+                 c->timeouts->schedule_ms);
+    return true;
+}
+
+static bool is_starting(Case *c) {
+    // An init container at work is not stuck, so only a limit that the user set applies to it.
+    int64_t limit_ms = c->timeouts->start_ms;
+    if (!c->pod->has_running_init) {
+        limit_ms = limit_ms ? limit_ms : STUCK_STARTING_TIMEOUT_MS;
+        c->verdict.wants_event = has_passed(c, starting_since(c), USUAL_START_MS);
+    }
+    if (has_passed(c, starting_since(c), limit_ms))
+        time_out(c, VERDICT_DISRUPTED, "StuckStarting", "not started after", limit_ms);
+    return true;
+}
+
+// The first that applies decides. Exits come before deadlines, so a pod's own result beats them.
+static Rule *const RULES[] = {
+    is_interrupted_by_node,
+    is_evicted_for_own_limits,
+    is_past_active_deadline,
+    is_interrupted_by_deletion,
+    has_exited,
+    is_over_without_exit,
+    has_run_too_long,
+    is_held,
+    is_running,
+    is_unscheduled,
+    is_starting,
+};
+
+Verdict pod_verdict(Arena *arena, const Object *pod, const Timeouts *timeouts, WallTime now) {
+    const PodDigest *digest = pod->digest;
+    const Exit *main_exit = digest->main_exit;
+    Case c = {arena, pod, digest, timeouts, now, main_exit ? main_exit : digest->init_failure};
+    int containers = MAX(1, digest->container_count + digest->init_count);
+    c.verdict = (Verdict){
+        .started_at = main_exit ? main_exit->started_at : digest->main_started_at,
+        .finished_at = main_exit ? main_exit->finished_at : (WallTime){0},
+        .termination_message = span_of(""),
+        .termination_limit_bytes =
+            (size_t)MIN(TERMINATION_MAX_BYTES, POD_TERMINATION_MAX_BYTES / containers),
+    };
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        if (RULES[i](&c))
+            break;
+    return c.verdict;
+}
+
+Verdict pod_obstacle(Arena *arena, const Object *pod) {
+    const PodDigest *digest = pod->digest;
+    const Hold *hold = digest->hold;
+    Cause cause = digest->node ? digest->cause : digest->unscheduled;
+    if (hold) {
+        cause.reason = hold->cause.reason;
+        bool is_crashing = hold->last_exit && text_equal(cause.reason, "CrashLoopBackOff");
+        cause.message = about(arena, hold->container,
+                              is_crashing ? describe_exit(arena, hold->last_exit)
+                                          : text_or(hold->cause.message, cause.reason));
+    }
+    return (Verdict){VERDICT_PENDING, cause.reason, text_or(cause.message, cause.reason)};
+}
