@@ -1,6 +1,7 @@
 // The seam: all that the client and the runtime ask of the world. The simulator replaces it.
 //
-// No callback runs inside a call to Io, and every callback may call Io.
+// No callback runs inside a call to Io, and every callback may call Io. What a callback is given
+// lasts until it returns, even if it cancels its own stream.
 #pragma once
 
 #include "base/error.h"
@@ -38,8 +39,8 @@ typedef struct {
     const char *method, *url;
     const char *const *headers; // "Name: value", ending in NULL
     Span body;
-    int64_t timeout_ms;
-    size_t max_body_bytes;
+    int64_t timeout_ms;    // 0: none
+    size_t max_body_bytes; // 0: no limit
     void *context;
     void (*on_data)(void *context, Span data); // if set, a 2xx body is streamed to it
     void (*on_done)(void *context, const HttpResponse *response);
@@ -49,7 +50,7 @@ typedef struct {
     const char *const *arguments;   // ending in NULL; the first is looked up in PATH
     const char *const *environment; // "NAME=value" to add, ending in NULL
     bool is_interactive;            // it may read standard input
-    int64_t timeout_ms;
+    int64_t timeout_ms;             // 0: none
     void *context;
     void (*on_done)(void *context, const char *failure, Span output); // NULL: it exited 0
 } Program;

@@ -26,7 +26,7 @@ typedef struct {
     int64_t burst;
     size_t max_in_flight;
 
-    void *context;
+    void *context; // for these two, which may send but not cancel or free
     // Asked just before each request but a GET goes out, retries too, except in the Lease's lane.
     // False ends the call, unsent, as ERROR_THROTTLED.
     bool (*may_write)(void *context);

@@ -10,7 +10,7 @@ typedef struct {
     const char *const *environment; // ending in NULL
     const char *api_version, *install_hint;
     const Json *cluster; // for provideClusterInfo, else NULL
-    bool is_interactive, needs_terminal;
+    bool is_interactive;
 } ExecPlugin;
 
 // Only `server` is required.
@@ -31,7 +31,7 @@ typedef struct {
     bool has_terminal;   // an exec plugin may ask questions on standard input
 } KubeConfigChoice;
 
-// Takes the first of: the chosen path, $KUBECONFIG, the pod's service account, ~/.kube/config.
+// Takes the first of: the chosen path, $KUBECONFIG, ~/.kube/config, the pod's service account.
 // An error is one line that names the file and the entry.
 MUST_USE bool kube_config_load(Io *io, Arena *arena, KubeConfigChoice choice, KubeConfig *config,
                                Error *error);

@@ -1,0 +1,39 @@
+// What the parts of the real Io share. Nothing outside this package includes it.
+#pragma once
+
+#include "io/io.h"
+
+#include <ev.h>
+
+typedef struct Lanes Lanes;
+
+// The first member of a request or a program under way.
+struct IoCall {
+    void (*free)(IoCall *call);
+    IoCall *prev, *next;
+};
+
+typedef struct {
+    Io io; // first, so that an Io is its System
+    struct ev_loop *loop;
+    Arena *arena;
+    Lanes *lanes;
+    IoCall *calls;
+    struct SignalHandler *signals;
+    bool is_stopping;
+} System;
+
+static inline System *system_of(Io *io) {
+    return (System *)io;
+}
+
+// Keep the list that system_free cancels.
+void system_add_call(System *system, IoCall *call);
+void system_remove_call(System *system, IoCall *call);
+
+Lanes *lanes_new(System *system);
+void lanes_free(Lanes *lanes);
+IoCall *http_start(Io *io, const HttpRequest *request);
+void http_reconnect(Io *io, HttpLane lane);
+
+IoCall *program_start(Io *io, const Program *program);
