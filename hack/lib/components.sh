@@ -116,6 +116,7 @@ failSwapOn: false
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 oomScoreAdj: 0
+singleProcessOOMKill: true # As on cgroup v1, so that tests see the same on both.
 evictionHard: {memory.available: "0%"}
 imageGCHighThresholdPercent: 100
 volumeStatsAggPeriod: 10s
