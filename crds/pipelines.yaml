@@ -35,7 +35,7 @@ spec:
       jsonPath: .status.nextTick
     - name: Workers
       type: string
-      jsonPath: .status.workers
+      jsonPath: .status.workers.ready
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -1497,23 +1497,23 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What the Pipeline is doing.
+            description: What the Pipeline is doing. Its condition `Ready` serves `kubectl wait`.
             type: object
             properties:
               phase:
                 description: Starting, Restarting, Running, Standby, Crashing, Paused or Failed.
                 type: string
               reason:
-                description: The cause of the phase in one word.
+                description: What is wrong or waiting, in one word.
                 type: string
               message:
-                description: The cause of the phase in a sentence.
+                description: What is wrong or waiting, in a sentence.
                 type: string
               active:
-                description: Runs that have not ended.
+                description: Runs that have not ended, child runs and waiting ones included.
                 type: integer
               lastRun:
-                description: The run that ended last.
+                description: The run that ended last, child runs aside.
                 type: object
                 properties:
                   name:
@@ -1529,8 +1529,161 @@ spec:
                 description: When a cron trigger fires next.
                 type: string
               workers:
-                description: Workers ready and wanted, such as `1/2`.
+                description: The workers, if there are any.
+                type: object
+                properties:
+                  state:
+                    description: Standby, Starting, Restarting or Up.
+                    type: string
+                  ready:
+                    description: Workers ready and wanted, such as `1/2`.
+                    type: string
+                  address:
+                    description: The host name of their Service.
+                    type: string
+                  idleSince:
+                    description: When their last work ended, until they go to standby.
+                    type: string
+              fired:
+                description: Firings so far. A triggered run has its number in its name.
+                type: integer
+              lastFiredAt:
+                description: When a trigger last fired.
                 type: string
+              firings:
+                description: Firings whose runs have not been admitted yet.
+                type: array
+                items:
+                  description: A tick or an upstream success that is owed a run.
+                  type: object
+                  properties:
+                    serial:
+                      description: Its number, from 1.
+                      type: integer
+                    run:
+                      description: The name that its run has or will have.
+                      type: string
+                    cause:
+                      description: The tick's time, or the name of the upstream run.
+                      type: string
+                    at:
+                      description: When it began to wait.
+                      type: string
+                    params:
+                      description: The run's params as JSON, until the run exists.
+                      type: string
+                    hasSlot:
+                      description: Its turn has come.
+                      type: boolean
+                    uid:
+                      description: The run's UID.
+                      type: string
+              dropped:
+                description: Ticks and upstream successes that got no run.
+                type: object
+                properties:
+                  count:
+                    description: How many so far.
+                    type: integer
+                  at:
+                    description: When the last one was dropped.
+                    type: string
+                  reason:
+                    description: 'Why: Missed, Skipped, Replaced, Overflow, InputInvalid, TooLarge or Rejected.'
+                    type: string
+                  message:
+                    description: Which one it was, and the reason in a sentence.
+                    type: string
+              cursors:
+                description: How far each trigger has come.
+                type: array
+                items:
+                  description: Where a trigger goes on from.
+                  type: object
+                  properties:
+                    id:
+                      description: A hash of the trigger's schedule and zone, or of its upstream's name.
+                      type: string
+                    after:
+                      description: Only later ticks fire.
+                      type: string
+                    pipeline:
+                      description: The upstream's name.
+                      type: string
+                    uid:
+                      description: The upstream's UID.
+                      type: string
+                    seen:
+                      description: The number of the upstream's last success that has fired.
+                      type: integer
+              admitted:
+                description: The UIDs of the runs that may go on.
+                type: array
+                items:
+                  type: string
+              admissionHint:
+                description: What a run shows while it waits to be admitted.
+                type: string
+              notified:
+                description: The names of the admitted runs and the first waiting ones, which follow this status.
+                type: array
+                items:
+                  type: string
+              successes:
+                description: Runs that have succeeded, child runs aside.
+                type: integer
+              feed:
+                description: The newest successes for Pipelines downstream to read.
+                type: array
+                items:
+                  description: A run that succeeded.
+                  type: object
+                  properties:
+                    serial:
+                      description: Its number, from 1.
+                      type: integer
+                    run:
+                      description: Its name.
+                      type: string
+                    finishedAt:
+                      description: When it ended.
+                      type: string
+                    outputs:
+                      description: Its outputs as JSON.
+                      type: string
+                    tooLarge:
+                      description: Its outputs were too large to pass on.
+                      type: boolean
+              history:
+                description: The triggered runs that have ended and are kept, oldest first.
+                type: object
+                properties:
+                  succeeded:
+                    description: Runs that succeeded.
+                    type: array
+                    items:
+                      description: A run that `history` will delete.
+                      type: object
+                      properties:
+                        name:
+                          description: Its name.
+                          type: string
+                        uid:
+                          description: Its UID.
+                          type: string
+                  failed:
+                    description: Runs that did not.
+                    type: array
+                    items:
+                      description: A run that `history` will delete.
+                      type: object
+                      properties:
+                        name:
+                          description: Its name.
+                          type: string
+                        uid:
+                          description: Its UID.
+                          type: string
               observedGeneration:
                 description: The `metadata.generation` that this status answers, or -1 before the first one.
                 type: integer

@@ -502,6 +502,26 @@ static const SchemaType type_pipeline_status_last_run = {.form = SCHEMA_STRUCT, 
     {"phase", &type_string, false},
     {"finishedAt", &schema_time, false},
     {NULL, NULL, false}}};
+static const SchemaType type_pipeline_status_workers = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"state", &type_string, false},
+    {"ready", &type_string, false},
+    {"address", &type_string, false},
+    {"idleSince", &schema_time, false},
+    {NULL, NULL, false}}};
+static const SchemaType type_list_of_firing = {.form = SCHEMA_LIST, .entry = &schema_firing};
+static const SchemaType type_pipeline_status_dropped = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"count", &type_integer, false},
+    {"at", &schema_time, false},
+    {"reason", &type_string, false},
+    {"message", &type_string, false},
+    {NULL, NULL, false}}};
+static const SchemaType type_list_of_trigger_cursor = {.form = SCHEMA_LIST, .entry = &schema_trigger_cursor};
+static const SchemaType type_list_of_success = {.form = SCHEMA_LIST, .entry = &schema_success};
+static const SchemaType type_list_of_kept_run = {.form = SCHEMA_LIST, .entry = &schema_kept_run};
+static const SchemaType type_pipeline_status_history = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"succeeded", &type_list_of_kept_run, false},
+    {"failed", &type_list_of_kept_run, false},
+    {NULL, NULL, false}}};
 const SchemaType schema_pipeline_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"phase", &type_string, false},
     {"reason", &type_string, false},
@@ -509,11 +529,49 @@ const SchemaType schema_pipeline_status = {.form = SCHEMA_STRUCT, .fields = (con
     {"active", &type_integer, false},
     {"lastRun", &type_pipeline_status_last_run, false},
     {"nextTick", &schema_time, false},
-    {"workers", &type_string, false},
+    {"workers", &type_pipeline_status_workers, false},
+    {"fired", &type_integer, false},
+    {"lastFiredAt", &schema_time, false},
+    {"firings", &type_list_of_firing, false},
+    {"dropped", &type_pipeline_status_dropped, false},
+    {"cursors", &type_list_of_trigger_cursor, false},
+    {"admitted", &type_list_of_string, false},
+    {"admissionHint", &type_string, false},
+    {"notified", &type_list_of_string, false},
+    {"successes", &type_integer, false},
+    {"feed", &type_list_of_success, false},
+    {"history", &type_pipeline_status_history, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_firing = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"serial", &type_integer, false},
+    {"run", &type_string, false},
+    {"cause", &type_string, false},
+    {"at", &schema_time, false},
+    {"params", &type_string, false},
+    {"hasSlot", &type_boolean, false},
+    {"uid", &type_string, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_trigger_cursor = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"id", &type_string, false},
+    {"after", &schema_time, false},
+    {"pipeline", &type_string, false},
+    {"uid", &type_string, false},
+    {"seen", &type_integer, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_success = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"serial", &type_integer, false},
+    {"run", &type_string, false},
+    {"finishedAt", &schema_time, false},
+    {"outputs", &type_string, false},
+    {"tooLarge", &type_boolean, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_kept_run = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"name", &type_string, false},
+    {"uid", &type_string, false},
     {NULL, NULL, false}}};
 static const SchemaType type_list_of_holder = {.form = SCHEMA_LIST, .entry = &schema_holder};
 const SchemaType schema_queue_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){

@@ -79,7 +79,7 @@ Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch)
     return plan_ask(plan, (Request){VERB_MERGE_PATCH, object->kind, object->name, tag, patch});
 }
 
-static void add_operation(Json *patch, const char *operation, const char *path, const Json *value) {
+void patch_add_operation(Json *patch, const char *operation, const char *path, const Json *value) {
     Json *entry = json_append_object(patch);
     json_put_string(entry, "op", operation);
     json_put_string(entry, "path", path);
@@ -88,14 +88,14 @@ static void add_operation(Json *patch, const char *operation, const char *path, 
 
 static Json *new_guarded_patch(Arena *arena, const Object *object) {
     Json *patch = json_new_list(arena);
-    add_operation(patch, "test", "/metadata/uid", json_new_string(arena, object->uid));
+    patch_add_operation(patch, "test", "/metadata/uid", json_new_string(arena, object->uid));
     return patch;
 }
 
 Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value) {
     Arena *arena = plan->arena;
     Json *patch = new_guarded_patch(arena, object);
-    add_operation(patch, "add", text_format(arena, "/spec/%s", field), value);
+    patch_add_operation(patch, "add", text_format(arena, "/spec/%s", field), value);
     const char *tag = text_format(arena, "%s=%s %s", field, json_encode(arena, value), object->uid);
     return plan_ask(plan, (Request){VERB_JSON_PATCH, object->kind, object->name, tag, patch});
 }
@@ -113,11 +113,11 @@ static Json *release_patch(Arena *arena, const Object *object, int position, con
     Json *patch = new_guarded_patch(arena, object);
     if (position >= 0) {
         const char *path = text_format(arena, "/metadata/finalizers/%d", position);
-        add_operation(patch, "test", path, json_new_string(arena, FINALIZER_RESULT));
-        add_operation(patch, "remove", path, NULL);
+        patch_add_operation(patch, "test", path, json_new_string(arena, FINALIZER_RESULT));
+        patch_add_operation(patch, "remove", path, NULL);
     }
     for (JsonMember label = json_members(labels); json_next(&label);)
-        add_operation(patch, "add", label_path(arena, label.key), label.value);
+        patch_add_operation(patch, "add", label_path(arena, label.key), label.value);
     return patch;
 }
 

@@ -102,6 +102,9 @@ Reply plan_force_delete(Plan *plan, const Object *object);
 // A merge patch that applies only to this version of the object.
 Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch);
 
+// Appends to a JSON patch, which is a list. `value` may be NULL.
+void patch_add_operation(Json *patch, const char *operation, const char *path, const Json *value);
+
 // Sets one field of the spec, on the object with this UID, whatever else has changed.
 Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value);
 

@@ -15,7 +15,7 @@ Pipeline:
     - {name: Active, type: integer, jsonPath: .status.active}
     - {name: Last, type: string, jsonPath: .status.lastRun.phase}
     - {name: Next, type: string, jsonPath: .status.nextTick}
-    - {name: Workers, type: string, jsonPath: .status.workers}
+    - {name: Workers, type: string, jsonPath: .status.workers.ready}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     - {name: Message, type: string, jsonPath: .status.message}
 

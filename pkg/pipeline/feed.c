@@ -1,0 +1,162 @@
+// status.feed carries a Pipeline's successes, numbered, to the Pipelines downstream of it. Those
+// link to it, so it sees their cursors, and keeps only what one of them has yet to read.
+#include "base/json_slice.h"
+#include "pipeline/digest.h"
+#include "pipeline/round.h"
+
+#include <inttypes.h>
+
+enum { MAX_FEED_ENTRIES = 100 };
+
+// A reader is a round away. One that takes this long is stuck, and must not stop its upstream.
+#define READER_PATIENCE_MS MINUTE_MS
+
+// The number of the last success that all have read, or INT64_MAX if there is nobody.
+typedef struct {
+    int64_t by_all, by_working; // the second leaves out those that are Failed
+} Progress;
+
+static Progress readers_progress(const Round *round) {
+    Progress progress = {INT64_MAX, INT64_MAX};
+    const Snapshot *snapshot = round->plan->snapshot;
+    for (size_t i = 0; i < snapshot->related_count; i++) {
+        const Object *object = snapshot->related[i];
+        const PipelineDigest *reader = object->digest;
+        if (object->kind != KIND_PIPELINE || reader->is_suspended || object_is_deleting(object))
+            continue;
+        for (size_t j = 0; j < reader->subscriptions.count; j++) {
+            const Subscription *subscription = &reader->subscriptions.items[j];
+            if (!text_equal(subscription->pipeline, round->self->name))
+                continue;
+            int64_t seen = text_equal(subscription->uid, round->self->uid) ? subscription->seen : 0;
+            progress.by_all = MIN(progress.by_all, seen);
+            if (!reader->is_failed)
+                progress.by_working = MIN(progress.by_working, seen);
+        }
+    }
+    return progress;
+}
+
+static size_t bytes_of(const Json *entry) {
+    return json_span(json_get(entry, "outputs")).length;
+}
+
+static int64_t serial_of(const Json *entry) {
+    return json_get_int(entry, "serial", 0);
+}
+
+static const Json *new_entry(const Round *round, const Run *run, int64_t serial) {
+    Span outputs = json_slice_get(run->object->status, "outputs");
+    Json *entry = json_new_object(round->arena);
+    json_set_int(entry, "serial", serial);
+    json_put_string(entry, "run", run->object->name);
+    json_put_time(entry, "finishedAt", run->digest->finished_at);
+    if (outputs.length > MAX_CARRIED_BYTES)
+        json_set_bool(entry, "tooLarge", true);
+    else if (outputs.length)
+        json_set(entry, "outputs", json_new_span(round->arena, outputs));
+    return entry;
+}
+
+// Where the entries begin that are unread and fit beside a new one.
+static size_t first_kept(const Json *feed, const Json *entry, int64_t read_by_all) {
+    size_t first = json_count(feed);
+    size_t bytes = bytes_of(entry);
+    for (; first > 0 && json_count(feed) - first + 1 < MAX_FEED_ENTRIES; first--) {
+        const Json *older = json_at(feed, first - 1);
+        bytes += bytes_of(older);
+        if (serial_of(older) <= read_by_all || bytes > MAX_CARRIED_BYTES)
+            break;
+    }
+    return first;
+}
+
+static bool has_waited_enough(Round *round, const Run *run) {
+    WallTime since = {
+        MAX(run->digest->finished_at.unix_ms, round->plan->snapshot->connected_since.unix_ms)};
+    return plan_deadline(round->plan, time_add(since, READER_PATIENCE_MS));
+}
+
+bool feed_publish(Round *round, const Run *run) {
+    Progress read = readers_progress(round);
+    int64_t serial = json_get_int(round->status, "successes", 0) + 1;
+    Json *next = NULL;
+    if (read.by_all != INT64_MAX) {
+        const Json *feed = json_get(round->status, "feed");
+        const Json *entry = new_entry(round, run, serial);
+        size_t first = first_kept(feed, entry, read.by_all);
+        bool would_lose = first > 0 && serial_of(json_at(feed, first - 1)) > read.by_working;
+        if (would_lose && !has_waited_enough(round, run))
+            return false;
+        next = json_new_list(round->arena);
+        for (size_t i = first; i < json_count(feed); i++)
+            json_append(next, json_at(feed, i));
+        json_append(next, entry);
+    }
+    json_put(round->status, "feed", next);
+    json_set_int(round->status, "successes", serial);
+    return true;
+}
+
+static void fire_entry(Round *round, const Trigger *trigger, const Json *entry) {
+    const char *run = text_or(json_get_string(entry, "run"), "");
+    if (json_get_bool(entry, "tooLarge") && trigger->params.count) {
+        firing_drop(round, &(Firing){.cause = run}, "TooLarge",
+                    "its outputs pass 320 KiB; pass a path, not the data");
+        return;
+    }
+    Json *facts = json_new_object(round->arena);
+    const Json *outputs = json_parse_or_null(round->arena, json_span(json_get(entry, "outputs")));
+    json_set(facts, "outputs", outputs ? outputs : json_new_object(round->arena));
+    firing_add(round, trigger, run, round->now, facts);
+}
+
+static int64_t last_before(const Json *feed, int64_t successes, WallTime start) {
+    for (size_t i = 0; i < json_count(feed); i++)
+        if (time_reached(json_get_time(json_at(feed, i), "finishedAt"), start))
+            return serial_of(json_at(feed, i)) - 1;
+    return successes;
+}
+
+static void fire_unread(Round *round, const Trigger *trigger, const Json *feed, int64_t seen,
+                        int64_t successes) {
+    int64_t lost = successes - seen;
+    for (size_t i = 0; i < json_count(feed); i++) {
+        if (serial_of(json_at(feed, i)) > seen) {
+            fire_entry(round, trigger, json_at(feed, i));
+            lost--;
+        }
+    }
+    if (lost > 0)
+        report_dropped(round, lost, "Missed",
+                       text_format(round->arena,
+                                   "no run for %" PRId64 " of the successes of %s: they were not "
+                                   "read in time",
+                                   lost, trigger->upstream));
+}
+
+void feed_read(Round *round, const Trigger *trigger, const Json *stored, WallTime start,
+               Json *cursor) {
+    Arena *arena = round->arena;
+    const Object *upstream = plan_follow(round->plan, KIND_PIPELINE, trigger->upstream);
+    json_put_string(cursor, "pipeline", trigger->upstream);
+    if (!upstream) {
+        round->wait = (Cause){
+            "UpstreamMissing",
+            text_format(arena, "waiting for the upstream Pipeline %s to exist", trigger->upstream)};
+        return;
+    }
+    int64_t successes = 0;
+    if (!span_to_int(json_slice_get(upstream->status, "successes"), &successes))
+        successes = 0;
+    // All the successes of an upstream that came after the trigger are new to it.
+    bool is_same = text_equal(json_get_string(stored, "uid"), upstream->uid);
+    int64_t seen = is_same ? json_get_int(stored, "seen", 0) : 0;
+    if (seen < successes) {
+        const Json *feed = json_parse_or_null(arena, json_slice_get(upstream->status, "feed"));
+        fire_unread(round, trigger, feed, stored ? seen : last_before(feed, successes, start),
+                    successes);
+    }
+    json_put_string(cursor, "uid", upstream->uid);
+    json_put_count(cursor, "seen", MAX(seen, successes));
+}

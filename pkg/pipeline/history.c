@@ -1,0 +1,50 @@
+// status.history lists the triggered runs that have ended, as the cache no longer holds them.
+#include "pipeline/round.h"
+
+enum {
+    MAX_DELETES_PER_ROUND = 50,
+    // Where deletes are refused for good, runs past this many are forgotten, and stay.
+    MAX_OVERDUE = 1000,
+};
+
+void history_add(Round *round, const Run *run, bool has_succeeded) {
+    Json *history = json_edit_object(round->status, "history");
+    Json *entry =
+        json_append_object(json_edit_list(history, has_succeeded ? "succeeded" : "failed"));
+    json_put_string(entry, "name", run->object->name);
+    json_put_string(entry, "uid", run->object->uid);
+}
+
+static bool is_deleted(Round *round, const Json *entry) {
+    Object run = {.kind = KIND_WORKFLOW,
+                  .name = json_get_string(entry, "name"),
+                  .uid = json_get_string(entry, "uid")};
+    if (!run.name || !run.uid)
+        return true;
+    // One that is still cached has clean-up or reporting left to do.
+    if (plan_peek(round->plan, KIND_WORKFLOW, run.name))
+        return false;
+    ReplyState state = plan_delete(round->plan, &run).state;
+    return state == REPLY_PRESENT || state == REPLY_ABSENT;
+}
+
+static void trim(Round *round, const char *outcome, size_t limit) {
+    const Json *runs = json_get(json_get(round->status, "history"), outcome);
+    if (json_count(runs) <= limit)
+        return;
+    size_t overdue = json_count(runs) - limit;
+    size_t asked = 0;
+    Json *kept = json_new_list(round->arena);
+    for (size_t i = overdue - MIN(overdue, MAX_OVERDUE); i < json_count(runs); i++) {
+        if (i < overdue && asked < MAX_DELETES_PER_ROUND && is_deleted(round, json_at(runs, i)))
+            continue;
+        asked++;
+        json_append(kept, json_at(runs, i));
+    }
+    json_put(json_edit_object(round->status, "history"), outcome, json_count(kept) ? kept : NULL);
+}
+
+void history_trim(Round *round) {
+    trim(round, "succeeded", (size_t)round->spec->kept_succeeded);
+    trim(round, "failed", (size_t)round->spec->kept_failed);
+}

@@ -1,0 +1,125 @@
+// The order of a round.
+#include "pipeline/pipeline.h"
+
+#include "pipeline/round.h"
+
+// What follows from the spec alone. The compiled template is not kept, as only runs need one.
+typedef struct {
+    const PipelineSpec *spec;
+    const char *problems; // NULL if there are none
+    bool is_clear_of_cycles;
+} Compiled;
+
+// A change to any of these lets something go on, here or in another object.
+static const char *const URGENT_FIELDS[] = {"phase",   "admitted",  "firings",
+                                            "cursors", "successes", "workers"};
+
+static Compiled *compile(Plan *plan) {
+    const Snapshot *snapshot = plan->snapshot;
+    Memo *memo = snapshot->memo;
+    if (memo->value)
+        return memo->value;
+    Problems problems = {0};
+    pipeline_check(plan->arena, snapshot->self->name, snapshot->spec, snapshot->settings,
+                   &problems);
+    Compiled *compiled = ARENA_NEW(memo->arena, Compiled);
+    compiled->spec = pipeline_compile(memo->arena, plan->arena, snapshot->spec, !problems.count);
+    if (problems.count)
+        compiled->problems = text_copy(memo->arena, problems_summary(plan->arena, &problems));
+    memo->value = compiled;
+    return compiled;
+}
+
+static Round begin(Plan *plan, const PipelineSpec *spec) {
+    const Snapshot *snapshot = plan->snapshot;
+    Round round = {.plan = plan,
+                   .arena = plan->arena,
+                   .self = snapshot->self,
+                   .now = snapshot->now,
+                   .stored = snapshot->status,
+                   .status = json_shallow_copy(plan->arena, snapshot->status),
+                   .spec = spec};
+    firings_read(&round);
+    return round;
+}
+
+static void finish(Round *round) {
+    admission_write(round);
+    firings_write(round);
+    phase_write(round);
+    Plan *plan = round->plan;
+    plan->status = round->status;
+    plan->streak = 1;
+    plan->is_deferrable =
+        json_get_int(round->stored, "observedGeneration", 0) == round->self->generation;
+    for (size_t i = 0; i < COUNT_OF(URGENT_FIELDS); i++)
+        plan->is_deferrable &= json_equal(json_get(round->status, URGENT_FIELDS[i]),
+                                          json_get(round->stored, URGENT_FIELDS[i]));
+}
+
+static Cause find_failure(Round *round, Compiled *compiled) {
+    if (compiled->problems)
+        return (Cause){"InvalidSpec", compiled->problems};
+    // The API server's verdict on the workers stands until the spec changes.
+    if (text_equal(json_get_string(round->stored, "reason"), REASON_WORKERS_REJECTED) &&
+        json_get_int(round->stored, "observedGeneration", 0) == round->self->generation)
+        return (Cause){REASON_WORKERS_REJECTED, json_get_string(round->stored, "message")};
+    Cause cycle = cycle_find(round, compiled->is_clear_of_cycles);
+    compiled->is_clear_of_cycles = !cycle.reason;
+    return cycle;
+}
+
+// The garbage collector deletes what the Pipeline owns, as the deletion's policy says. All that is
+// left to do is to let go of the runs.
+static void plan_deletion(Plan *plan) {
+    Round round = begin(plan, NULL);
+    bool are_released = runs_collect(&round);
+    bool are_settled = firings_abandon(&round);
+    admission_write(&round);
+    firings_write(&round);
+    json_remove(round.status, "nextTick");
+    plan->status = round.status;
+    plan->is_done = are_released && are_settled;
+}
+
+static void plan_pipeline(Plan *plan) {
+    if (object_is_deleting(plan->snapshot->self)) {
+        plan_deletion(plan);
+        return;
+    }
+    Compiled *compiled = compile(plan);
+    Round round = begin(plan, compiled->spec);
+    round.failure = find_failure(&round, compiled);
+    runs_collect(&round);
+    history_trim(&round);
+    triggers_fire(&round);
+    admission_assign_slots(&round);
+    firings_create_runs(&round);
+    workers_plan(&round);
+    admission_admit(&round);
+    finish(&round);
+}
+
+// Nothing new starts, but runs that end are still recorded and let go.
+static void give_up(Plan *plan, Trouble trouble, const char *detail) {
+    if (object_is_deleting(plan->snapshot->self)) {
+        plan_deletion(plan);
+        return;
+    }
+    Round round = begin(plan, NULL);
+    runs_collect(&round);
+    json_remove(round.status, "nextTick");
+    round.failure = (Cause){"SystemError", text_or(detail, "the operator failed too often")};
+    if (trouble == TROUBLE_TOO_LARGE) {
+        round.failure = (Cause){"TooLarge", "the Pipeline is too large to store; shorten its "
+                                            "template, or pass on smaller params and outputs"};
+        json_remove(round.status, "feed");
+        for (size_t i = 0; i < round.firings.count; i++)
+            if (firing_waits(round.firings.items[i]))
+                firing_drop(&round, round.firings.items[i], "TooLarge", round.failure.message);
+    }
+    finish(&round);
+}
+
+const Controller PIPELINE_CONTROLLER = {
+    .kind = KIND_PIPELINE, .needs_finalizer = true, .plan = plan_pipeline, .give_up = give_up};

@@ -1,0 +1,135 @@
+// Sorts a Pipeline's runs by where they came from, and records the results of those that ended.
+#include "api/names.h"
+#include "pipeline/round.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int64_t firing_serial(const Object *run) {
+    int64_t serial = 0;
+    return span_to_int(span_of(object_annotation(run, ANNOTATION_FIRING)), &serial) ? serial : 0;
+}
+
+// Creation times are whole seconds, so the firing's number and then the name settle ties.
+static int compare_age(const void *left, const void *right) {
+    const Object *a = (*(Run *const *)left)->object;
+    const Object *b = (*(Run *const *)right)->object;
+    int64_t order = a->created_at.unix_ms - b->created_at.unix_ms;
+    if (!order)
+        order = firing_serial(a) - firing_serial(b);
+    return order ? (order > 0) - (order < 0) : strcmp(a->name, b->name);
+}
+
+// A user's copy of a triggered run has its owner and annotations, but another name.
+static bool is_triggered(const Round *round, const Object *run) {
+    return object_is_owned_by(run, round->self) &&
+           text_equal(run->name, firing_run_name(round, firing_serial(run)));
+}
+
+static bool is_child(const Object *run) {
+    return run->owner.kind == KIND_WORKFLOW || run->owner.kind == KIND_ENVIRONMENT;
+}
+
+// A deleted run has stopped its pods once it has let go of its own finalizer.
+static bool has_ended(const Run *run) {
+    return run_phase_is_terminal(run->digest->phase) ||
+           (object_is_deleting(run->object) &&
+            !object_has_finalizer(run->object, FINALIZER_CLEANUP));
+}
+
+bool run_is_waiting(const Run *run) {
+    return !run->is_admitted && run->digest->phase == RUN_PENDING && !run->digest->is_cancelled &&
+           !object_is_deleting(run->object) && (run->firing || !run->digest->is_suspended);
+}
+
+static Runs gather(Round *round) {
+    Arena *arena = round->arena;
+    Map admitted = {.arena = arena};
+    const Json *uids = json_get(round->stored, "admitted");
+    for (size_t i = 0; i < json_count(uids); i++)
+        map_put(&admitted, text_or(json_string(json_at(uids, i)), ""), uids);
+    Map firings = {.arena = arena};
+    for (size_t i = 0; i < round->firings.count; i++)
+        if (round->firings.items[i]->has_slot)
+            map_put(&firings, round->firings.items[i]->name, round->firings.items[i]);
+
+    Runs runs = {0};
+    const Snapshot *snapshot = round->plan->snapshot;
+    for (size_t i = 0; i < snapshot->related_count; i++) {
+        const Object *object = snapshot->related[i];
+        const RunDigest *digest = object->digest;
+        if (object->kind != KIND_WORKFLOW || !text_equal(digest->pipeline, round->self->name))
+            continue;
+        Run *run = ARENA_NEW(arena, Run);
+        *run = (Run){.object = object,
+                     .digest = digest,
+                     .is_child = is_child(object),
+                     .is_triggered = is_triggered(round, object),
+                     .is_admitted = map_get(&admitted, object->uid) != NULL};
+        Firing *firing = run->is_triggered ? map_get(&firings, object->name) : NULL;
+        if (firing) {
+            run->firing = firing;
+            firing->run = run;
+            firing->uid = object->uid;
+        }
+        VECTOR_PUSH(arena, &runs, run);
+    }
+    if (runs.count)
+        qsort(runs.items, runs.count, sizeof *runs.items, compare_age);
+    return runs;
+}
+
+static void set_last_run(Round *round, const Run *run, RunPhase phase) {
+    WallTime finished_at = run->digest->finished_at;
+    if (!time_is_set(finished_at))
+        finished_at = round->now;
+    WallTime last_at = json_get_time(json_get(round->status, "lastRun"), "finishedAt");
+    if (finished_at.unix_ms < last_at.unix_ms)
+        return;
+    Json *last = json_edit_object(round->status, "lastRun");
+    json_put_string(last, "name", run->object->name);
+    json_put_string(last, "phase", run_phase_name(phase));
+    json_put_time(last, "finishedAt", finished_at);
+}
+
+// False if it has to wait.
+static bool record_result(Round *round, const Run *run) {
+    if (run->is_child || !(run->is_admitted || run->firing))
+        return true;
+    RunPhase phase = run_phase_is_terminal(run->digest->phase) ? run->digest->phase : RUN_ABORTED;
+    if (phase == RUN_SUCCEEDED && !feed_publish(round, run))
+        return false;
+    set_last_run(round, run, phase);
+    if (run->is_triggered && !object_is_deleting(run->object))
+        history_add(round, run, phase == RUN_SUCCEEDED);
+    if (run->firing)
+        run->firing->is_gone = true;
+    return true;
+}
+
+bool runs_collect(Round *round) {
+    bool is_leaving = object_is_deleting(round->self);
+    bool are_released = true;
+    Runs all = gather(round);
+    for (size_t i = 0; i < all.count; i++) {
+        Run *run = all.items[i];
+        // A create that landed after its firing was over. It was never admitted, so it never ran.
+        bool is_stray = run->is_triggered && !run->firing && run_is_waiting(run);
+        bool stays = !is_stray && !(has_ended(run) && record_result(round, run));
+        if (is_stray && !is_leaving)
+            plan_delete(round->plan, run->object);
+        if (stays)
+            VECTOR_PUSH(round->arena, &round->runs, run);
+
+        bool holds = stays && run->is_triggered && !is_leaving;
+        if (!holds && !run->is_child && object_has_finalizer(run->object, FINALIZER_RESULT)) {
+            plan_release(round->plan, run->object, NULL);
+            are_released = false;
+        }
+    }
+    for (size_t i = 0; i < round->firings.count; i++) {
+        Firing *firing = round->firings.items[i];
+        firing->is_gone |= firing->uid && !firing->run;
+    }
+    return are_released;
+}

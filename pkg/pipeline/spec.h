@@ -1,0 +1,42 @@
+// A Pipeline's spec, checked and compiled.
+#pragma once
+
+#include "graph/definition.h"
+#include "pipeline/cron.h"
+
+typedef struct {
+    const char *id;       // survives edits, unless they change when it fires
+    const char *upstream; // NULL for a cron trigger
+    Schedule schedule;
+    int64_t catch_up;
+    Bindings params;
+} Trigger;
+
+typedef enum { OVERLAP_WAIT, OVERLAP_SKIP, OVERLAP_REPLACE } OverlapPolicy;
+
+typedef struct {
+    const char *revision; // a hash of what the user wrote about the pods; NULL without workers
+    int64_t replicas;
+    int64_t port; // 0: none
+    int64_t standby_after_ms;
+} WorkerSettings;
+
+typedef struct {
+    bool has_template, is_suspended;
+    VECTOR(Trigger) triggers; // empty unless the whole spec is sound
+    int64_t limit;
+    OverlapPolicy policy;
+    int64_t kept_succeeded, kept_failed;
+    WorkerSettings workers;
+} PipelineSpec;
+
+// Adds every fault that shows without a cluster, those against the schema included. `name` is the
+// Pipeline's own, or NULL. Of `settings`, it reads `zones`, `max_items` and `allow_ingress`.
+void pipeline_check(Arena *arena, const char *name, const Json *spec, const Settings *settings,
+                    Problems *problems);
+
+// Accepts any JSON. Triggers are compiled only if `is_sound`, which pipeline_check decides.
+// Borrows from `spec`.
+const PipelineSpec *pipeline_compile(Arena *arena, Arena *scratch, const Json *spec, bool is_sound);
+
+const char *trigger_zone(const Json *cron); // NULL for UTC

@@ -1,0 +1,87 @@
+// Each trigger has a cursor in status, which moves in the write that records its firings.
+#include "pipeline/round.h"
+
+#include <inttypes.h>
+
+// A tick that is seen later than this was missed.
+#define ON_TIME_MS MINUTE_MS
+
+static void fire_tick(Round *round, const Trigger *trigger, Tick tick) {
+    Arena *arena = round->arena;
+    const char *time = time_format(arena, tick.at);
+    Json *facts = json_new_object(arena);
+    json_put_string(facts, "time", time);
+    json_put_string(
+        facts, "date",
+        text_format(arena, "%04d-%02d-%02d", tick.date.year, tick.date.month, tick.date.day));
+    firing_add(round, trigger, time, tick.at, facts);
+}
+
+// Returns the newest tick that was due.
+static WallTime fire_due_ticks(Round *round, const Trigger *trigger, WallTime after) {
+    DueTicks due =
+        cron_due(round->arena, &trigger->schedule, round->plan->snapshot->settings->zones, after,
+                 round->now, (size_t)MAX(trigger->catch_up, 1));
+    CHECK(due.count > 0);
+    WallTime newest = due.ticks[due.count - 1].at;
+    bool runs_any = trigger->catch_up || !time_reached(round->now, time_add(newest, ON_TIME_MS));
+    for (size_t i = 0; runs_any && i < due.count; i++)
+        fire_tick(round, trigger, due.ticks[i]);
+    int64_t missed = due.passed_over + !runs_any;
+    if (missed)
+        report_dropped(round, missed, "Missed",
+                       text_format(round->arena,
+                                   "no run for %s%" PRId64 " missed tick%s after %s: catchUp is "
+                                   "%" PRId64,
+                                   due.passed_over == CRON_MAX_COUNTED ? "at least " : "", missed,
+                                   missed == 1 ? "" : "s", time_format(round->arena, after),
+                                   trigger->catch_up));
+    return newest;
+}
+
+// Returns the next tick.
+static WallTime follow_schedule(Round *round, const Trigger *trigger, WallTime after,
+                                Json *cursor) {
+    TimeZones *zones = round->plan->snapshot->settings->zones;
+    WallTime next = cron_next(&trigger->schedule, zones, after).at;
+    if (time_reached(round->now, next)) {
+        after = fire_due_ticks(round, trigger, after);
+        next = cron_next(&trigger->schedule, zones, after).at;
+    }
+    json_put_time(cursor, "after", after);
+    return next;
+}
+
+// A trigger has no past. Only a new Pipeline's began before the operator saw them.
+static WallTime start_of_new_triggers(const Round *round) {
+    bool is_new = round->self->generation == 1 && time_is_set(round->self->created_at);
+    return is_new ? round->self->created_at : round->now;
+}
+
+void triggers_fire(Round *round) {
+    json_remove(round->status, "nextTick");
+    if (round->spec->is_suspended)
+        json_remove(round->status, "cursors");
+    // A Failed Pipeline keeps its cursors, and catches up when an edit revives it.
+    if (round->spec->is_suspended || round->failure.reason)
+        return;
+
+    json_remove(round->status, "cursors");
+    WallTime next_tick = {0};
+    for (size_t i = 0; i < round->spec->triggers.count; i++) {
+        const Trigger *trigger = &round->spec->triggers.items[i];
+        const Json *stored = json_find(json_get(round->stored, "cursors"), "id", trigger->id);
+        WallTime after = stored ? json_get_time(stored, "after") : start_of_new_triggers(round);
+        Json *cursor = json_append_object(json_edit_list(round->status, "cursors"));
+        json_put_string(cursor, "id", trigger->id);
+        if (trigger->upstream) {
+            feed_read(round, trigger, stored, after, cursor);
+            continue;
+        }
+        WallTime next = follow_schedule(round, trigger, after, cursor);
+        if (!time_reached(next, next_tick))
+            next_tick = next;
+    }
+    json_put_time(round->status, "nextTick", next_tick);
+    plan_wake_at(round->plan, next_tick);
+}

@@ -1,0 +1,288 @@
+// Keeps a Pipeline's Deployment and Service in line with its spec and its work.
+#include "api/names.h"
+#include "pipeline/digest.h"
+#include "pipeline/manifests.h"
+#include "pipeline/round.h"
+#include "pod/digest.h"
+#include "pod/verdict.h"
+
+#include <inttypes.h>
+
+static const char *const STATE_NAMES[] = {[WORKERS_STANDBY] = "Standby",
+                                          [WORKERS_STARTING] = "Starting",
+                                          [WORKERS_RESTARTING] = "Restarting",
+                                          [WORKERS_UP] = "Up"};
+
+typedef struct {
+    Round *round;
+    const WorkerSettings *settings;
+    const char *name;
+    const Object *deployment, *service; // NULL if missing
+    const Json *stored;
+    WorkersState stored_state;
+    WallTime idle_since;
+    int64_t replicas; // as the Deployment has them
+    bool is_outdated; // the Deployment is not of the spec's revision
+    bool is_in_use;   // by an admitted run
+} Pool;
+
+static const Object *find_own(const Round *round, Kind kind, const char *name) {
+    const Object *object = plan_peek(round->plan, kind, name);
+    return object && object_is_owned_by(object, round->self) ? object : NULL;
+}
+
+static Pool find_pool(Round *round) {
+    Pool pool = {round, &round->spec->workers, workers_name(round->arena, round->self),
+                 .stored = json_get(round->stored, "workers")};
+    int state =
+        text_index(json_get_string(pool.stored, "state"), STATE_NAMES, COUNT_OF(STATE_NAMES));
+    pool.stored_state = state < 0 ? WORKERS_STANDBY : (WorkersState)state;
+    pool.deployment = find_own(round, KIND_DEPLOYMENT, pool.name);
+    pool.service = find_own(round, KIND_SERVICE, pool.name);
+    if (pool.deployment) {
+        pool.replicas = ((const DeploymentDigest *)pool.deployment->digest)->replicas;
+        pool.is_outdated =
+            !text_equal(object_label(pool.deployment, LABEL_REVISION), pool.settings->revision);
+    }
+    for (size_t i = 0; i < round->runs.count; i++)
+        pool.is_in_use |= round->runs.items[i]->is_admitted;
+    return pool;
+}
+
+// Counts the ready pods, and finds what holds up one of the others.
+static void observe(const Pool *pool, WorkerFacts *facts) {
+    const Round *round = pool->round;
+    if (!pool->deployment || object_is_deleting(pool->deployment))
+        return;
+    const DeploymentDigest *digest = pool->deployment->digest;
+    const char *revision = object_label(pool->deployment, LABEL_REVISION);
+    const Snapshot *snapshot = round->plan->snapshot;
+    for (size_t i = 0; i < snapshot->related_count; i++) {
+        const Object *pod = snapshot->related[i];
+        if (pod->kind != KIND_POD || object_is_deleting(pod) ||
+            !text_equal(object_label(pod, LABEL_WORKERS), round->self->uid) ||
+            !text_equal(object_label(pod, LABEL_REVISION), revision))
+            continue;
+        facts->ready += pod_is_ready(pod);
+        Verdict verdict = facts->obstacle.reason ? (Verdict){0} : pod_obstacle(round->arena, pod);
+        if (verdict.reason)
+            facts->obstacle =
+                (Cause){verdict.reason, text_format(round->arena, "workers: %s", verdict.message)};
+    }
+    // The pods of a deleted Deployment outlive it for a moment.
+    facts->ready = MIN(facts->ready, MIN(digest->ready, digest->replicas));
+    if (digest->failure && !facts->obstacle.reason)
+        facts->obstacle =
+            (Cause){"FailedCreate", text_format(round->arena, "workers: %s", digest->failure)};
+}
+
+static bool has_work(const Round *round) {
+    for (size_t i = 0; i < round->runs.count; i++) {
+        const Run *run = round->runs.items[i];
+        bool can_start = !round->failure.reason && run_is_waiting(run) &&
+                         (run->is_child || run->is_next || run->firing);
+        if (run->is_admitted || can_start)
+            return true;
+    }
+    for (size_t i = 0; !round->failure.reason && i < round->firings.count; i++)
+        if (round->firings.items[i]->has_slot && !round->firings.items[i]->is_gone)
+            return true;
+    return false;
+}
+
+static bool should_be_up(Pool *pool) {
+    Round *round = pool->round;
+    if (round->spec->has_template ? has_work(round) : pool->is_in_use || !round->spec->is_suspended)
+        return true;
+    if (round->spec->is_suspended || pool->stored_state == WORKERS_STANDBY)
+        return false;
+    WallTime since = json_get_time(pool->stored, "idleSince");
+    if (!time_is_set(since)) // rounded up, as status keeps whole seconds
+        since.unix_ms = (round->now.unix_ms + SECOND_MS - 1) / SECOND_MS * SECOND_MS;
+    int64_t linger_ms = pool->settings->standby_after_ms;
+    if (!linger_ms || plan_deadline(round->plan, time_add(since, linger_ms)))
+        return false;
+    pool->idle_since = since;
+    return true;
+}
+
+static void note_refusal(const Pool *pool, Reply reply) {
+    Round *round = pool->round;
+    if (reply.state != REPLY_REFUSED || reply.error == ERROR_CONFLICT)
+        return;
+    const char *message = text_format(round->arena, "spec.workers: %s", reply.message);
+    if (reply.error == ERROR_INVALID)
+        round->failure = (Cause){REASON_WORKERS_REJECTED, message};
+    else
+        round->workers.obstacle = (Cause){"FailedCreate", message};
+}
+
+static const char *generation_tag(const Pool *pool, const char *subject) {
+    return text_format(pool->round->arena, "%" PRId64 " %s", pool->round->self->generation,
+                       subject);
+}
+
+// An object that was made and is missing already is made again, under a new tag. If it is there
+// but out of the cache's sight, it has lost its label.
+static void create(const Pool *pool, Kind kind, const Json *manifest) {
+    Plan *plan = pool->round->plan;
+    Request request = {VERB_CREATE, kind, pool->name, generation_tag(pool, ""), manifest};
+    Reply reply = plan_ask(plan, request);
+    while (reply.state == REPLY_PRESENT && reply.object) {
+        if (!text_equal(object_label(reply.object, LABEL_COMPLETED), "false")) {
+            Json *patch = json_new_object(plan->arena);
+            object_set_label(patch, LABEL_COMPLETED, "false");
+            if (plan_patch(plan, reply.object, "label", patch).state == REPLY_NONE)
+                return;
+        }
+        const char *tag = generation_tag(pool, reply.object->resource_version);
+        if (text_equal(tag, request.tag))
+            return;
+        request.tag = tag;
+        reply = plan_ask(plan, request);
+    }
+    note_refusal(pool, reply);
+}
+
+// Replaces whole fields of the spec, which a merge would leave remnants in.
+static void update(const Pool *pool, const Object *object, const Json *manifest,
+                   const char *const *fields) {
+    Arena *arena = pool->round->arena;
+    Json *patch = json_new_list(arena);
+    patch_add_operation(patch, "add", "/metadata/resourceVersion",
+                        json_new_string(arena, object->resource_version));
+    patch_add_operation(patch, "add", "/metadata/labels/pawl.dev~1revision",
+                        json_get(json_path(manifest, "metadata.labels"), LABEL_REVISION));
+    for (; *fields; fields++)
+        patch_add_operation(patch, "add", text_format(arena, "/spec/%s", *fields),
+                            json_get(json_get(manifest, "spec"), *fields));
+    Request request = {VERB_JSON_PATCH, object->kind, object->name,
+                       generation_tag(pool, object->resource_version), patch};
+    note_refusal(pool, plan_ask(pool->round->plan, request));
+}
+
+static Request scale_request(const Pool *pool, int64_t replicas) {
+    Arena *arena = pool->round->arena;
+    const char *version = pool->deployment->resource_version;
+    Json *patch = json_new_object(arena);
+    json_put_string(json_edit_object(patch, "metadata"), "resourceVersion", version);
+    json_set_int(json_edit_object(patch, "spec"), "replicas", replicas);
+    return (Request){VERB_MERGE_PATCH, KIND_DEPLOYMENT, pool->name,
+                     text_format(arena, "%" PRId64 " replicas at %s", replicas, version), patch};
+}
+
+static void scale(const Pool *pool, int64_t replicas) {
+    if (pool->deployment && pool->replicas != replicas)
+        note_refusal(pool, plan_ask(pool->round->plan, scale_request(pool, replicas)));
+}
+
+// They still look ready, but no run should count on them.
+static bool is_going_to_standby(const Pool *pool) {
+    return pool->deployment && plan_recall(pool->round->plan, scale_request(pool, 0)).is_in_flight;
+}
+
+static void apply_deployment(const Pool *pool, int64_t replicas) {
+    Round *round = pool->round;
+    if (pool->deployment && !pool->is_outdated) {
+        scale(pool, replicas);
+        return;
+    }
+    const Json *manifest = workers_deployment(round->arena, round->self,
+                                              json_get(round->plan->snapshot->spec, "workers"),
+                                              pool->settings->revision, replicas);
+    if (pool->deployment)
+        update(pool, pool->deployment, manifest, (const char *[]){"template", "replicas", NULL});
+    else
+        create(pool, KIND_DEPLOYMENT, manifest);
+}
+
+// Returns whether it is as it should be.
+static bool apply_service(const Pool *pool) {
+    Round *round = pool->round;
+    int64_t port = pool->settings->port;
+    const char *revision = pool->service ? object_label(pool->service, LABEL_REVISION) : NULL;
+    if (text_equal(revision, service_revision(round->arena, port)))
+        return !object_is_deleting(pool->service);
+    const Json *manifest = workers_service(round->arena, round->self, port);
+    if (!pool->service)
+        create(pool, KIND_SERVICE, manifest);
+    else if (port && !text_equal(revision, service_revision(round->arena, 0)))
+        update(pool, pool->service, manifest, (const char *[]){"ports", NULL});
+    else // a Service cannot become headless, or stop being so
+        plan_delete(round->plan, pool->service);
+    return false;
+}
+
+// Brings them to the spec: one pod first, and the rest once that one is ready.
+static void converge(const Pool *pool, bool is_up, WorkerFacts *facts) {
+    if (pool->is_outdated)
+        *facts = (WorkerFacts){.exist = true};
+    facts->wanted = is_up ? pool->settings->replicas : 0;
+    bool is_proven = facts->ready > 0 || (!pool->is_outdated && pool->replicas > 1);
+    apply_deployment(pool, is_proven ? facts->wanted : MIN(facts->wanted, 1));
+    bool is_reachable = apply_service(pool);
+    facts->can_serve =
+        is_up && is_reachable && facts->ready >= facts->wanted && !is_going_to_standby(pool);
+}
+
+// Leaves them as they are, but for standby.
+static void hold(const Pool *pool, bool is_up, WorkerFacts *facts) {
+    facts->wanted = is_up ? pool->replicas : 0;
+    facts->can_serve = facts->wanted > 0 && facts->ready > 0;
+    scale(pool, facts->wanted);
+}
+
+static void remove_pool(const Pool *pool) {
+    if (pool->deployment)
+        plan_delete(pool->round->plan, pool->deployment);
+    if (pool->service)
+        plan_delete(pool->round->plan, pool->service);
+    json_remove(pool->round->status, "workers");
+    pool->round->workers = (WorkerFacts){0};
+}
+
+static WorkersState next_state(const Pool *pool, const WorkerFacts *facts) {
+    if (!facts->wanted)
+        return WORKERS_STANDBY;
+    if (facts->can_serve)
+        return WORKERS_UP;
+    if (pool->stored_state == WORKERS_STANDBY)
+        return WORKERS_STARTING;
+    bool is_restart = pool->is_outdated || pool->stored_state != WORKERS_STARTING;
+    return is_restart ? WORKERS_RESTARTING : WORKERS_STARTING;
+}
+
+static void write_status(const Pool *pool, const WorkerFacts *facts) {
+    Round *round = pool->round;
+    Json *workers = json_edit_object(round->status, "workers");
+    json_put_string(workers, "state", STATE_NAMES[facts->state]);
+    json_put_string(workers, "ready",
+                    text_format(round->arena, "%" PRId64 "/%" PRId64,
+                                MIN(facts->ready, facts->wanted), facts->wanted));
+    json_put_string(workers, "address",
+                    text_format(round->arena, "%s.%s.svc", pool->name, round->self->namespace));
+    json_put_time(workers, "idleSince", pool->idle_since);
+}
+
+void workers_plan(Round *round) {
+    Pool pool = find_pool(round);
+    WorkerFacts *facts = &round->workers;
+    facts->exist = true;
+    observe(&pool, facts);
+    // Workers that serve nobody, or cannot serve, are not worth waiting for.
+    facts->is_draining = pool.is_outdated && pool.is_in_use && facts->ready > 0;
+    bool is_frozen = facts->is_draining || (round->failure.reason && pool.deployment);
+    if (!pool.settings->revision && !is_frozen) {
+        remove_pool(&pool);
+        return;
+    }
+    bool is_up = should_be_up(&pool);
+    if (!is_up)
+        facts->obstacle = (Cause){0};
+    if (is_frozen || round->failure.reason)
+        hold(&pool, is_up, facts);
+    else
+        converge(&pool, is_up, facts);
+    facts->state = next_state(&pool, facts);
+    write_status(&pool, facts);
+}
