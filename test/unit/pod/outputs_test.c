@@ -1,0 +1,125 @@
+#include "pod/outputs.h"
+
+#include "support/unit.h"
+
+#include <string.h>
+
+static OutputList declare(Arena *arena, OutputType type) {
+    OutputList declared = {0};
+    VECTOR_PUSH(arena, &declared, (Output){"v", type});
+    return declared;
+}
+
+static OutputsResult from_message(Arena *arena, OutputType type, const char *message) {
+    OutputList declared = declare(arena, type);
+    return outputs_from_message(arena, &declared, span_of(message), 4096);
+}
+
+static const char *repeat(Arena *arena, char character, size_t count) {
+    return memset(arena_alloc(arena, count + 1, 1), character, count);
+}
+
+static void reads_each_type(void **state) {
+    static const struct {
+        OutputType type;
+        const char *message, *value;
+    } ROWS[] = {
+        {OUTPUT_STRING, "v= a=b $$ \n", "' a=b $$ '"},
+        {OUTPUT_STRING, "v=", "''"},
+        {OUTPUT_STRING, "v=1\n\nother=2\nv=3", "'3'"},
+        {OUTPUT_STRING, " {\"v\": \"two\\nlines\", \"other\": 1}\n", "'two\\nlines'"},
+        {OUTPUT_INT, "v=  007\n", "7"},
+        {OUTPUT_INT, "v=-9007199254740993", "-9007199254740993"},
+        {OUTPUT_INT, "{\"v\": 2.0}", "2"},
+        {OUTPUT_NUMBER, "v=.5", "0.5"},
+        {OUTPUT_NUMBER, "v=1e3", "1000"},
+        {OUTPUT_BOOL, "v=false\n", "false"},
+        {OUTPUT_LIST, "v=[]", "[]"},
+        {OUTPUT_LIST, "v[]=a\nv[]=\nv[]=1\n", "['a', '', '1']"},
+        {OUTPUT_LIST, "v=[1, null]\nv[]=a", "[1, null, 'a']"},
+        {OUTPUT_OBJECT, "v={\"a\": [true]}", "{'a': [true]}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ROWS); i++)
+        assert_json(*state, from_message(*state, ROWS[i].type, ROWS[i].message).values,
+                    text_format(*state, "{'v': %s}", ROWS[i].value));
+}
+
+static void names_each_fault(void **state) {
+    static const struct {
+        OutputType type;
+        const char *message, *reason, *words;
+    } ROWS[] = {
+        {OUTPUT_STRING, "", "OutputMissing", "output v"},
+        {OUTPUT_STRING, "{\"v\": null}", "OutputMissing", "output v"},
+        {OUTPUT_LIST, "w[]=a", "OutputMissing", "v=[]"},
+        {OUTPUT_STRING, "v=two\nlines", "OutputInvalid", "line 2"},
+        {OUTPUT_STRING, "v[]=a", "OutputInvalid", "must be a string"},
+        {OUTPUT_STRING, "{\"v\": 1}", "OutputInvalid", "must be a string"},
+        {OUTPUT_STRING, "{\"v\": \"a\"} {}", "OutputInvalid", "one JSON object"},
+        {OUTPUT_STRING, "v=a\xEF\xBF\xBD", "OutputInvalid", "UTF-8"},
+        {OUTPUT_INT, "v=1.5", "OutputInvalid", "1.5"},
+        {OUTPUT_INT, "v=", "OutputInvalid", "must be an int"},
+        {OUTPUT_INT, "v=99999999999999999999", "OutputInvalid", "must be an int"},
+        {OUTPUT_INT, "{\"v\": 99999999999999999999}", "OutputInvalid", ""},
+        {OUTPUT_NUMBER, "v=nan", "OutputInvalid", "must be a number"},
+        {OUTPUT_NUMBER, "v=1e999", "OutputInvalid", "must be a number"},
+        {OUTPUT_LIST, "v=[NaN]", "OutputInvalid", ""},
+        {OUTPUT_LIST, "v=[1e999]", "OutputInvalid", ""},
+        {OUTPUT_BOOL, "v=yes", "OutputInvalid", "true or false"},
+        {OUTPUT_OBJECT, "v=[]", "OutputInvalid", "a JSON object"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
+        OutputsResult result = from_message(*state, ROWS[i].type, ROWS[i].message);
+        if (result.values || !text_equal(result.reason, ROWS[i].reason))
+            fail_msg("%s gave %s", ROWS[i].message, json_encode(*state, result.values));
+        assert_contains(result.message, ROWS[i].words);
+    }
+    const char *deep =
+        text_format(*state, "v=%s%s", repeat(*state, '[', 99), repeat(*state, ']', 99));
+    assert_contains(from_message(*state, OUTPUT_LIST, deep).message, "nested");
+}
+
+static void a_full_message_counts_as_cut(void **state) {
+    Arena *arena = *state;
+    const char *under = text_format(arena, "v=%s", repeat(arena, 'x', 4093));
+    assert_non_null(from_message(arena, OUTPUT_STRING, under).values);
+    const char *full = text_format(arena, "%sx", under);
+    assert_string_equal(from_message(arena, OUTPUT_STRING, full).reason, "OutputTooLarge");
+    const char *mid_character = text_format(arena, "\xEF\xBF\xBD%s", under);
+    assert_string_equal(from_message(arena, OUTPUT_STRING, mid_character).reason, "OutputTooLarge");
+    assert_json(arena, outputs_from_message(arena, &(OutputList){0}, span_of(full), 9).values,
+                "{}");
+}
+
+static void reads_only_a_whole_log(void **state) {
+    Arena *arena = *state;
+    OutputList declared = declare(arena, OUTPUT_STRING);
+    const char *most = repeat(arena, 'x', LARGE_OUTPUTS_MAX_BYTES - 2);
+    const char *begin = OUTPUTS_BEGIN_MARK "\n";
+    const char *end = "\n" OUTPUTS_END_MARK "\n";
+    const struct {
+        const char *log, *reason;
+    } rows[] = {
+        {text_format(arena, "%sv=%s%s", begin, most, end), NULL},
+        {text_format(arena, "%sv=%sx%s", begin, most, end), "OutputTooLarge"},
+        {text_format(arena, "%sv=%s", begin, most), "OutputMissing"},
+        {text_format(arena, "v=%s%s", most, end), "OutputMissing"},
+        {text_format(arena, "%sv=\xFF%s", begin, end), "OutputInvalid"},
+        {"", "OutputMissing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        OutputsResult result = outputs_from_log(arena, &declared, span_of(rows[i].log));
+        assert_true(text_equal(result.reason, rows[i].reason));
+        assert_true(text_equal(json_get_string(result.values, "v"), result.reason ? NULL : most));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(reads_each_type),
+        ARENA_TEST(names_each_fault),
+        ARENA_TEST(a_full_message_counts_as_cut),
+        ARENA_TEST(reads_only_a_whole_log),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
