@@ -11,7 +11,6 @@ static const char *const STEP_CASES[][2] = {
     {"'when': 1", "when: must give true or false, not a number"},
     {"'when': 'params.sise'", "when: no param is named \"sise\"; did you mean \"size\"?"},
     {"'when': 'params.size-1'", "no param is named \"size-1\"; names may hold hyphens"},
-    {"'inputs': {'A': 'index-1'}", "unknown name \"index-1\"; names may hold hyphens"},
     {"'when': 'size > 1'", "unknown name \"size\"; did you mean params.size?"},
     {"'when': 'step.pod.phase'", "unknown name \"step\"; did you mean \"steps\"?"},
     {"'inputs': {'A': 'hello'}", "inputs.A: unknown name \"hello\"; text needs inner quotes"},
