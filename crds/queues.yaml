@@ -36,6 +36,9 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
     schema:
       openAPIV3Schema:
         description: Slots that runs, steps and items share. One slot is a mutex.
@@ -63,33 +66,33 @@ spec:
             type: object
             properties:
               used:
-                description: Slots that are held.
+                description: Slots that are granted, over all keys.
                 type: integer
               waiting:
                 description: Slots that are asked for and not granted.
                 type: integer
+              message:
+                description: Why free slots are not being granted.
+                type: string
               holders:
                 description: The grants.
                 type: array
                 items:
-                  description: A grant of slots.
+                  description: The slots that one run holds under one key.
                   type: object
                   properties:
                     workflow:
-                      description: The run that holds them.
+                      description: The run.
                       type: string
                     uid:
                       description: That run's UID.
                       type: string
-                    step:
-                      description: The step that holds them, if the run as a whole does not.
-                      type: string
                     key:
                       description: The value of `queueKey`.
                       type: string
-                    slots:
-                      description: How many.
-                      type: integer
+                    tickets:
+                      description: One id from the run's `status.tickets` for each slot, with spaces between.
+                      type: string
               observedGeneration:
                 description: The `metadata.generation` that this status answers, or -1 before the first one.
                 type: integer

@@ -47,6 +47,8 @@ void run_digest(Arena *arena, Arena *scratch, Object *object) {
             digest->started_at = time_parse(json_slice_string(scratch, each.value));
         else if (span_is(each.key, "finishedAt"))
             digest->finished_at = time_parse(json_slice_string(scratch, each.value));
+        else if (span_is(each.key, "priority") && !span_to_int(each.value, &digest->priority))
+            digest->priority = 0;
         else if (span_is(each.key, "tickets"))
             digest_tickets(arena, json_parse_or_null(scratch, each.value), object, digest);
     }

@@ -5,6 +5,8 @@
 #include "api/phase.h"
 #include "base/map.h"
 
+enum { TICKET_MAX_KEY_BYTES = 253 };
+
 // One request for a slot of a Queue. A run lists it in status.tickets from when it asks until the
 // pod or child run that used it has stopped. An id is never used again within a run.
 typedef struct {
@@ -21,7 +23,7 @@ typedef struct {
     const char *reason, *message;
     WallTime started_at, finished_at;
     const char *pipeline; // spec.pipeline
-    int64_t priority;
+    int64_t priority;     // status.priority, where a template gave it, or else spec.priority
     bool is_suspended, is_cancelled;
     TicketList tickets;
 } RunDigest;

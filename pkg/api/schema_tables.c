@@ -577,6 +577,7 @@ static const SchemaType type_list_of_holder = {.form = SCHEMA_LIST, .entry = &sc
 const SchemaType schema_queue_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"used", &type_integer, false},
     {"waiting", &type_integer, false},
+    {"message", &type_string, false},
     {"holders", &type_list_of_holder, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
@@ -586,9 +587,8 @@ const SchemaType schema_queue_status = {.form = SCHEMA_STRUCT, .fields = (const 
 const SchemaType schema_holder = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"workflow", &type_string, false},
     {"uid", &type_string, false},
-    {"step", &type_string, false},
     {"key", &type_string, false},
-    {"slots", &type_integer, false},
+    {"tickets", &type_string, false},
     {NULL, NULL, false}}};
 static const SchemaType type_map_of_step_status = {.form = SCHEMA_MAP, .entry = &schema_step_status};
 const SchemaType schema_workflow_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){

@@ -13,6 +13,7 @@ Queue:
     - {name: Waiting, type: integer, jsonPath: .status.waiting}
     - {name: Suspended, type: boolean, jsonPath: .spec.suspend}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Message, type: string, jsonPath: .status.message}
 
 QueueSpec:
   doc: How much may run. A higher `priority` goes first; equal ones share evenly, oldest first.

@@ -1,0 +1,42 @@
+// Who holds and who wants a Queue's slots, in one round.
+#pragma once
+
+#include "api/run_digest.h"
+#include "plan/plan.h"
+
+// Keeps a Queue, with all its metadata, well below etcd's limit on an object.
+enum { LEDGER_MAX_HOLDER_BYTES = 512 * 1024 };
+
+// The slots of one key.
+typedef struct {
+    int64_t used;
+} Line;
+
+// One run's place in one line.
+typedef struct {
+    const char *workflow, *uid, *key;
+    Line *line;
+    TextList granted, wanted; // ticket ids
+    size_t served;            // how many of `wanted` this round has granted
+    const Object *run;        // set if it may be granted more
+} Claim;
+
+typedef struct {
+    Arena *arena;
+    VECTOR(Claim *) claims; // those of the stored holders first, in their order
+    int64_t used, waiting;
+    size_t holder_bytes; // at least what status.holders takes
+    bool has_new_grants;
+    bool is_full; // a grant was held back for LEDGER_MAX_HOLDER_BYTES
+} Ledger;
+
+// The stored grants that are still needed, those in use that are not stored, and the wishes.
+Ledger ledger_read(Plan *plan);
+
+// Grants wishes, in their order of merit, while their line has fewer than `slots` in use.
+void ledger_share(Ledger *ledger, int64_t slots);
+
+size_t ledger_cost_bytes(const Claim *claim, const char *id); // of granting it
+void ledger_grant(Ledger *ledger, Claim *claim, const char *id);
+
+const Json *ledger_holders(const Ledger *ledger); // NULL if there are none

@@ -1,0 +1,70 @@
+#include "queue/queue.h"
+
+#include "api/conditions.h"
+#include "base/json_slice.h"
+#include "queue/ledger.h"
+
+enum { DEFAULT_SLOTS = 1 };
+
+static void write_state(Plan *plan, const Condition *conditions, size_t count) {
+    json_put_string(plan->status, "message", conditions[0].message);
+    conditions_write(plan->status, plan->snapshot->status, plan->snapshot->now, conditions, count);
+}
+
+// A suspended Queue is as its spec asks, so GitOps tools must see it as ready.
+static Condition readiness(Arena *arena, const Ledger *ledger, bool is_suspended) {
+    if (ledger->is_full)
+        return (Condition){"Ready", CONDITION_FALSE, "TooManyHolders",
+                           text_format(arena,
+                                       "free slots wait, as the list of holders has reached %d "
+                                       "KiB; spread the work over more Queues",
+                                       LEDGER_MAX_HOLDER_BYTES / 1024)};
+    if (is_suspended)
+        return (Condition){"Ready", CONDITION_TRUE, "Suspended", "suspended: no new grants"};
+    return (Condition){"Ready", CONDITION_TRUE, "Granting"};
+}
+
+static void plan_queue(Plan *plan) {
+    const Snapshot *snapshot = plan->snapshot;
+    bool is_suspended = json_get_bool(snapshot->spec, "suspend");
+    Ledger ledger = ledger_read(plan);
+    if (!is_suspended && !object_is_deleting(snapshot->self))
+        ledger_share(&ledger, json_get_int(snapshot->spec, "slots", DEFAULT_SLOTS));
+
+    plan->status = json_new_object(plan->arena);
+    json_set_int(plan->status, "used", ledger.used);
+    json_set_int(plan->status, "waiting", ledger.waiting);
+    json_put(plan->status, "holders", ledger_holders(&ledger));
+    Condition ready = readiness(plan->arena, &ledger, is_suspended);
+    write_state(plan, &ready, 1);
+
+    // Runs wait for grants, and people for the answer to an edit. Nobody waits for a count.
+    plan->is_deferrable =
+        !ledger.has_new_grants &&
+        json_get_int(snapshot->status, "observedGeneration", -1) == snapshot->self->generation;
+}
+
+// The stored grants stay, since their holders may be running.
+static void give_up(Plan *plan, Trouble trouble, const char *detail) {
+    const char *reason = trouble == TROUBLE_TOO_LARGE ? "TooLarge" : "SystemError";
+    const Condition conditions[] = {
+        {"Ready", CONDITION_FALSE, reason, detail},
+        {"Stalled", CONDITION_TRUE, reason, detail},
+    };
+    plan->status = json_shallow_copy(plan->arena, plan->snapshot->status);
+    write_state(plan, conditions, COUNT_OF(conditions));
+}
+
+const Controller QUEUE_CONTROLLER = {.kind = KIND_QUEUE, .plan = plan_queue, .give_up = give_up};
+
+void queue_digest(Arena *arena, Arena *scratch, Object *object) {
+    Map linked = {.arena = scratch}; // object_link would search thousands of links for each
+    Span holders = json_slice_get(object->status, "holders");
+    for (JsonSlice each = json_slice_open(holders); json_slice_next(&each);) {
+        const char *name = json_slice_string(arena, json_slice_get(each.value, "workflow"));
+        if (text_is_empty(name) || map_get(&linked, name))
+            continue;
+        map_put(&linked, name, name);
+        VECTOR_PUSH(arena, &object->links, (Reference){KIND_WORKFLOW, name});
+    }
+}
