@@ -91,9 +91,10 @@ const Json *tickets_encode(Arena *arena, const TicketList *tickets) {
 
 Map tickets_granted(Arena *arena, const Object *queue, const char *run_uid) {
     Map granted = {.arena = arena};
+    const char *quoted_uid = text_format(arena, "\"%s\"", run_uid);
     Span holders = json_slice_get(queue->status, "holders");
     for (JsonSlice each = json_slice_open(holders); json_slice_next(&each);) {
-        if (!text_equal(json_slice_string(arena, json_slice_get(each.value, "uid")), run_uid))
+        if (!span_is(json_slice_get(each.value, "uid"), quoted_uid))
             continue;
         Span id;
         for (Span ids = span_of(json_slice_string(arena, json_slice_get(each.value, "tickets")));

@@ -7,11 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
 enum {
     ALIGNMENT = 8,
     FIRST_BLOCK_BYTES = 512,
     LARGEST_BLOCK_BYTES = 32 * 1024,
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
     GAP_BYTES = 8, // left poisoned, so that running into a neighbour is caught
 #else
     GAP_BYTES = 0,
@@ -63,7 +67,7 @@ size_t arena_used_bytes(const Arena *arena) {
     return arena->used_bytes;
 }
 
-static void charge(Arena *arena, size_t bytes) {
+void arena_charge(Arena *arena, size_t bytes) {
     if (bytes > arena->limit_bytes - arena->used_bytes)
         panic("more than %zu MiB of memory needed at once", arena->limit_bytes >> 20);
     arena->used_bytes += bytes;
@@ -99,12 +103,12 @@ static void *take(Arena *arena, size_t bytes) {
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     CHECK(!__builtin_mul_overflow(count, size, &bytes) && bytes < ARENA_UNLIMITED / 2);
-    charge(arena, bytes);
+    arena_charge(arena, bytes);
     return memset(take(arena, bytes), 0, bytes);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t bytes) {
-    charge(arena, bytes);
+    arena_charge(arena, bytes);
     void *copy = take(arena, bytes);
     return bytes ? memcpy(copy, data, bytes) : copy;
 }
@@ -113,7 +117,8 @@ void arena_adopt(Arena *arena, void (*release)(void *), void *resource, size_t b
     Adopted *adopted = take(arena, sizeof *adopted);
     *adopted = (Adopted){arena->adopted, release, resource};
     arena->adopted = adopted;
-    charge(arena, bytes + sizeof *adopted); // last, so that a panic does not leak the resource
+    arena_charge(arena,
+                 bytes + sizeof *adopted); // last, so that a panic does not leak the resource
 }
 
 void *arena_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size) {

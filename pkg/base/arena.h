@@ -15,6 +15,9 @@ size_t arena_used_bytes(const Arena *arena);
 void *arena_alloc(Arena *arena, size_t count, size_t size); // zeroed
 void *arena_copy(Arena *arena, const void *data, size_t bytes);
 
+// Counts memory that is held elsewhere against the limit.
+void arena_charge(Arena *arena, size_t bytes);
+
 // Calls release(resource) when the arena is freed, and counts `bytes` against its limit.
 void arena_adopt(Arena *arena, void (*release)(void *), void *resource, size_t bytes);
 

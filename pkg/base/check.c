@@ -1,5 +1,7 @@
 #include "base/check.h"
 
+#include "base/text.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,6 +22,7 @@ void panic(const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(fault.message, sizeof fault.message, format, arguments);
     va_end(arguments);
+    text_drop_cut_character(fault.message);
     if (!innermost) {
         (void)fprintf(stderr, "panic: %s\n", fault.message);
         abort();

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,6 +11,7 @@ bool error_set(Error *error, ErrorKind kind, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(next.message, sizeof next.message, format, arguments);
     va_end(arguments);
+    text_drop_cut_character(next.message);
     *error = next;
     return false;
 }

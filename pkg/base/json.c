@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/json_survey.h"
 #include "base/memory.h"
 
 #define json_bool json_c_bool // json-c has a type of this name
@@ -35,17 +36,6 @@ static Json *adopt(Arena *arena, Json *value, size_t bytes) {
     return value;
 }
 
-static size_t tree_bytes(Span text) {
-    size_t bytes = text.length;
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == '{')
-            bytes += OBJECT_BYTES;
-        else if (text.data[i] == ',' || text.data[i] == '[')
-            bytes += SCALAR_BYTES;
-    }
-    return bytes;
-}
-
 static enum json_tokener_error parse_to_depth(Span text, int depth, Json **value, size_t *end) {
     json_tokener *tokener = memory_require(json_tokener_new_ex(depth));
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
@@ -61,8 +51,15 @@ static enum json_tokener_error parse_to_depth(Span text, int depth, Json **value
 
 bool json_parse(Arena *arena, Span text, Json **value, Error *error) {
     *value = NULL;
-    if (!text.length || text.length >= INT_MAX)
+    if (!text.length || text.length >= INT_MAX / 2)
         return error_set(error, ERROR_INVALID, "not JSON: %s", text.length ? "too long" : "empty");
+    JsonSurvey survey;
+    if (!json_survey(arena, text, &survey, error))
+        return false;
+    // Paid first, so that a text too large for the arena is never made into a tree.
+    arena_charge(arena, text.length + survey.objects * OBJECT_BYTES + survey.lists * LIST_BYTES +
+                            survey.scalars * SCALAR_BYTES);
+    text = survey.text;
     Json *parsed = NULL;
     size_t end = 0;
     enum json_tokener_error result = parse_to_depth(text, USUAL_DEPTH, &parsed, &end);
@@ -72,7 +69,7 @@ bool json_parse(Arena *arena, Span text, Json **value, Error *error) {
         return error_set(error, ERROR_INVALID, "not JSON: %s at byte %zu",
                          json_tokener_error_desc(result), end);
     if (parsed)
-        adopt(arena, parsed, tree_bytes(text));
+        adopt(arena, parsed, 0);
     for (; end < text.length; end++)
         if (!text.data[end] || !strchr(" \t\r\n", text.data[end]))
             return error_set(error, ERROR_INVALID, "not JSON: more text at byte %zu", end);

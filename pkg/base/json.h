@@ -21,12 +21,13 @@ typedef enum {
     JSON_OBJECT,
 } JsonType;
 
-// Text must hold exactly one value, nested at most JSON_MAX_DEPTH deep.
+// Text must hold exactly one value, nested at most JSON_MAX_DEPTH deep. Every number is finite; a
+// whole one past 64 bits becomes a JSON_NUMBER.
 enum { JSON_MAX_DEPTH = 512 };
 MUST_USE bool json_parse(Arena *arena, Span text, Json **value, Error *error);
 Json *json_parse_or_null(Arena *arena, Span text);
 const char *json_encode(Arena *arena, const Json *value);        // compact
-const char *json_encode_sorted(Arena *arena, const Json *value); // compact, keys in order
+const char *json_encode_sorted(Arena *arena, const Json *value); // the same for equal values
 const char *json_encode_pretty(Arena *arena, const Json *value);
 
 JsonType json_type_of(const Json *value);

@@ -108,6 +108,10 @@ Span json_slice_get(Span object, const char *key) {
     return span_of("");
 }
 
+Span json_slice_first(Span text) {
+    return (Span){text.data, value_length(text)};
+}
+
 bool json_slice_is_whole(Span text) {
     text = skip_space(text);
     size_t length = value_length(text);

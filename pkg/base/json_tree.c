@@ -57,6 +57,8 @@ static Json *copy_tree(Arena *arena, const Json *value, bool is_canonical) {
             json_append(list, copy_tree(arena, json_at(value, i), is_canonical));
         return list;
     }
+    if (is_canonical && json_type_of(value) == JSON_NUMBER)
+        return json_new_number(arena, json_number(value, 0)); // json-c keeps how it was spelt
     if (json_type_of(value) != JSON_OBJECT)
         return (Json *)json_keep(arena, value); // scalars never change, so they can be shared
     VECTOR(JsonMember) members = {0};

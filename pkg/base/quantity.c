@@ -21,7 +21,7 @@ static double suffix_worth(const char *suffix) {
             return SUFFIXES[i].worth;
     int64_t exponent = 0;
     if ((*suffix == 'e' || *suffix == 'E') &&
-        span_to_int(span_of(suffix + (suffix[1] == '+' ? 2 : 1)), &exponent))
+        span_to_int(span_of(suffix + (suffix[1] == '+' && suffix[2] != '-' ? 2 : 1)), &exponent))
         return pow(10, (double)exponent);
     return NAN;
 }

@@ -190,7 +190,9 @@ char *text_format(Arena *arena, const char *format, ...) {
 const char *text_head(Arena *arena, const char *text, size_t max_bytes) {
     if (span_of(text).length <= max_bytes)
         return text;
-    size_t end = max_bytes - MIN(max_bytes, strlen(ELLIPSIS));
+    if (max_bytes < strlen(ELLIPSIS))
+        return "";
+    size_t end = max_bytes - strlen(ELLIPSIS);
     while (end && is_continuation(text[end]))
         end--;
     return text_format(arena, "%.*s" ELLIPSIS, (int)end, text);
@@ -200,10 +202,21 @@ const char *text_tail(Arena *arena, const char *text, size_t max_bytes) {
     size_t length = span_of(text).length;
     if (length <= max_bytes)
         return text;
-    size_t start = length - max_bytes + MIN(max_bytes, strlen(ELLIPSIS));
+    if (max_bytes < strlen(ELLIPSIS))
+        return "";
+    size_t start = length - max_bytes + strlen(ELLIPSIS);
     while (is_continuation(text[start]))
         start++;
     return text_format(arena, ELLIPSIS "%s", text + start);
+}
+
+void text_drop_cut_character(char *text) {
+    size_t length = strlen(text);
+    size_t start = length ? length - 1 : 0;
+    while (start && is_continuation(text[start]))
+        start--;
+    if (!text_is_utf8((Span){text + start, length - start}))
+        text[start] = '\0';
 }
 
 // Controls, line separators, and the marks that reorder text on a screen.

@@ -47,6 +47,10 @@ char *text_vformat(Arena *arena, const char *format, va_list arguments);
 const char *text_head(Arena *arena, const char *text, size_t max_bytes);
 const char *text_tail(Arena *arena, const char *text, size_t max_bytes);
 
+// Drops a last character that is incomplete, as a fixed buffer may leave one. The API server would
+// store it as U+FFFD, and a status that holds it would then never equal the stored one.
+void text_drop_cut_character(char *text);
+
 // One line of valid UTF-8 that cannot act on a terminal: each run of white space or control
 // characters becomes a space, and bad bytes become U+FFFD.
 const char *text_printable(Arena *arena, Span text);

@@ -101,7 +101,8 @@ WallTime time_parse(const char *text) {
     }
     if (text_equal(at, "Z"))
         return (WallTime){ms};
-    if ((*at != '+' && *at != '-') || !has_shape(at + 1, "00:00") || at[6])
+    if ((*at != '+' && *at != '-') || !has_shape(at + 1, "00:00") || at[6] ||
+        two_digits(at + 1) > 23 || two_digits(at + 4) > 59)
         return (WallTime){0};
     int64_t offset_ms = two_digits(at + 1) * HOUR_MS + two_digits(at + 4) * MINUTE_MS;
     return (WallTime){*at == '+' ? ms - offset_ms : ms + offset_ms};

@@ -83,7 +83,8 @@ void patch_add_operation(Json *patch, const char *operation, const char *path, c
     Json *entry = json_append_object(patch);
     json_put_string(entry, "op", operation);
     json_put_string(entry, "path", path);
-    json_put(entry, "value", value);
+    if (!text_equal(operation, "remove"))
+        json_set(entry, "value", value);
 }
 
 static Json *new_guarded_patch(Arena *arena, const Object *object) {
@@ -128,8 +129,9 @@ Reply plan_release(Plan *plan, const Object *object, const Json *labels) {
         labels = NULL;
     if (position < 0 && !labels)
         return (Reply){.state = REPLY_PRESENT};
-    Request request = {VERB_JSON_PATCH, object->kind, object->name,
-                       text_format(plan->arena, "release %s", object->uid)};
+    Request request = {
+        VERB_JSON_PATCH, object->kind, object->name,
+        text_format(plan->arena, "%s %s", labels ? "label" : "release", object->uid)};
     Reply reply = plan_recall(plan, request);
     if (reply.is_due)
         request.body = release_patch(plan->arena, object, position, labels);
