@@ -1,0 +1,173 @@
+#include "runtime/cache.h"
+
+#include "base/memory.h"
+
+#include <utlist.h>
+
+enum { LABEL_KEY_BYTES = 128 };
+
+Cache *cache_new(const ControllerTable *table, const TextList *namespaces,
+                 void (*on_stir)(void *context, Entry *entry), void *context) {
+    Cache *cache = memory_alloc(sizeof *cache);
+    size_t per_kind = MAX(namespaces->count, 1);
+    size_t count = table->watched_count * per_kind;
+    *cache = (Cache){memory_alloc(count * sizeof(Shelf)), count, on_stir, context};
+    for (size_t i = 0; i < count; i++)
+        cache->shelves[i] = (Shelf){cache, &table->watched[i / per_kind],
+                                    namespaces->count ? namespaces->items[i % per_kind] : NULL};
+    return cache;
+}
+
+void cache_free(Cache *cache) {
+    for (size_t i = 0; i < cache->shelf_count; i++)
+        shelf_clear(&cache->shelves[i]);
+    free(cache->shelves);
+    free(cache);
+}
+
+const Object *cache_find(const Cache *cache, Kind kind, const char *namespace, const char *name) {
+    const Shelf *shelf = shelf_find(cache, kind, namespace);
+    if (!shelf || text_is_empty(name))
+        return NULL;
+    return entry_object(entry_find(shelf, span_of(namespace), span_of(name)));
+}
+
+static bool is_selected(const Shelf *shelf, const Object *object) {
+    const char *selector = shelf->watched->label_selector;
+    if (text_is_empty(selector))
+        return true;
+    char key[LABEL_KEY_BYTES] = "";
+    size_t key_length = strcspn(selector, "!=");
+    CHECK(key_length < sizeof key && selector[key_length]);
+    memcpy(key, selector, key_length);
+    bool is_equal = text_equal(object_label(object, key), strchr(selector, '=') + 1);
+    return is_equal == (selector[key_length] == '=');
+}
+
+static void forget_gone_uid(Entry *entry) {
+    free(entry->gone_uid);
+    entry->gone_uid = NULL;
+}
+
+static bool is_known_gone(const Entry *entry, Span uid) {
+    return entry->gone_uid && span_is(uid, entry->gone_uid);
+}
+
+static bool is_news(const Entry *entry, Identity identity) {
+    return version_is_newer(identity.version, entry->version) &&
+           !is_known_gone(entry, identity.uid);
+}
+
+static void remove_tombstone(Entry *entry) {
+    if (!entry->previous_tombstone)
+        return;
+    DL_DELETE2(entry->shelf->tombstones, entry, previous_tombstone, next_tombstone);
+    entry->previous_tombstone = NULL;
+}
+
+// Takes the record. Without one, the entry stays to turn older events away until the watch is
+// there.
+static void store(Entry *entry, Record *record, Version version) {
+    remove_tombstone(entry);
+    entry->version = version;
+    if (!record && version > entry->shelf->reached)
+        DL_APPEND2(entry->shelf->tombstones, entry, previous_tombstone, next_tombstone);
+    entry_replace(entry, record);
+}
+
+void cache_advance(Shelf *shelf, Version reached) {
+    shelf->reached = MAX(shelf->reached, reached);
+    while (shelf->tombstones && shelf->tombstones->version <= shelf->reached) {
+        Entry *entry = entry_pin_again(shelf->tombstones);
+        remove_tombstone(entry);
+        entry_unpin(entry);
+    }
+}
+
+void cache_begin_list(Shelf *shelf) {
+    shelf->list_serial++;
+}
+
+bool cache_observe(Shelf *shelf, WatchEvent event, Span text, Error *error) {
+    Identity identity = identity_read(text);
+    Entry *entry = entry_pin(shelf, identity.namespace, identity.name);
+    bool is_readable = true;
+    if (event == WATCH_LISTED)
+        entry->list_serial = shelf->list_serial;
+    if (event == WATCH_DELETED) {
+        if (is_known_gone(entry, identity.uid))
+            forget_gone_uid(entry);
+        if (!identity.version || identity.version >= entry->version)
+            store(entry, NULL, identity.version);
+    } else if (is_news(entry, identity)) {
+        Record *record = record_new(shelf->watched->kind, text, shelf->watched->digest, error);
+        is_readable = record != NULL;
+        store(entry, record, identity.version);
+    }
+    entry_unpin(entry);
+    if (event != WATCH_LISTED)
+        cache_advance(shelf, identity.version);
+    return is_readable;
+}
+
+void cache_end_list(Shelf *shelf, Version version) {
+    cache_advance(shelf, version);
+    // Dropping an object can free the entries that it referred to, so the next one is pinned first.
+    Entry *entry = shelf->entries ? entry_pin_again(shelf->entries) : NULL;
+    while (entry) {
+        Entry *next = entry->hh.next ? entry_pin_again(entry->hh.next) : NULL;
+        if (entry->list_serial != shelf->list_serial && entry->version <= version) {
+            forget_gone_uid(entry);
+            entry_replace(entry, NULL);
+        }
+        entry_unpin(entry);
+        entry = next;
+    }
+}
+
+// A 404 has no version, so the UID is refused until the watch reports its end. That report will
+// come only for an object that the cache holds.
+void cache_learn_gone(Cache *cache, const char *namespace, Reference gone) {
+    const Object *object = cache_find(cache, gone.kind, namespace, gone.name);
+    if (!object || !text_equal(object->uid, gone.uid))
+        return;
+    Shelf *shelf = shelf_find(cache, gone.kind, namespace);
+    Entry *entry = entry_pin(shelf, span_of(namespace), span_of(gone.name));
+    forget_gone_uid(entry);
+    entry->gone_uid = memory_strdup(gone.uid);
+    store(entry, NULL, entry->version);
+    entry_unpin(entry);
+}
+
+// The server answers the write that removes an object with the object, as if it were still there.
+static bool is_removed(const Object *object, ReplyOrigin origin) {
+    if (origin == AFTER_READ_OR_CREATE)
+        return false;
+    if (!object_is_deleting(object))
+        return origin == AFTER_DELETE;
+    return !object->finalizers.count && !object->deletion_grace_s;
+}
+
+Record *cache_learn(Cache *cache, Kind kind, const char *namespace, Span text, ReplyOrigin origin) {
+    Error error;
+    Shelf *shelf = shelf_find(cache, kind, namespace);
+    if (!shelf)
+        return record_new(kind, text, NULL, &error);
+    Identity identity = identity_read(text);
+    Entry *entry = entry_pin(shelf, identity.namespace, identity.name);
+    bool is_cached = origin == AFTER_READ_OR_CREATE && entry->record && identity.version &&
+                     identity.version == entry->version;
+    Record *record = is_cached ? record_share(entry->record)
+                               : record_new(kind, text, shelf->watched->digest, &error);
+    if (record) {
+        const Object *object = record->object;
+        bool is_gone = is_removed(object, origin);
+        if (is_gone)
+            cache_learn_gone(cache, namespace, (Reference){kind, object->name, object->uid});
+        if (is_news(entry, identity) && version_is_newer(identity.version, shelf->reached))
+            store(entry, !is_gone && is_selected(shelf, object) ? record_share(record) : NULL,
+                  identity.version);
+    }
+    entry_unpin(entry);
+    return record;
+}

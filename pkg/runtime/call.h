@@ -1,0 +1,19 @@
+// A planner's request as a call to the API server.
+#pragma once
+
+#include "kube/client.h"
+#include "plan/plan.h"
+
+typedef struct {
+    Verb verb;
+    KubeRequest request;   // all but its namespace and callback
+    const char *name;      // of the object, also for a create
+    const char *uid;       // for a delete
+    const char *owner_uid; // for a create: the manifest's controller, or NULL
+} Call;
+
+// Borrows nothing from the request.
+Call *call_prepare(Arena *arena, const Request *request);
+
+// DeleteOptions with preconditions; `resource_version` may be NULL.
+Json *call_delete_options(Arena *arena, const char *uid, const char *resource_version);

@@ -1,0 +1,52 @@
+#include "runtime/janitor.h"
+
+#include "api/names.h"
+
+enum { OWNER_READ_PERIOD_MS = 30 * 1000 };
+
+static void release(Plan *plan) {
+    const Object *self = plan->snapshot->self;
+    Json *labels = NULL;
+    if (self->kind == KIND_POD) {
+        labels = json_new_object(plan->arena);
+        json_put_string(labels, LABEL_COMPLETED, "true");
+    }
+    plan_release(plan, self, labels);
+}
+
+// Not for a run that someone else has labelled: the sweep sends that one back to work.
+static bool was_completed_by_pawl(const Object *owner) {
+    return object_is_completed(owner) &&
+           text_equal(object_annotation(owner, ANNOTATION_COMPLETED_UID), owner->uid);
+}
+
+static void plan_orphan(Plan *plan) {
+    const Object *self = plan->snapshot->self;
+    if (self->owner.kind == KIND_NONE) {
+        release(plan);
+        return;
+    }
+    int64_t period = plan->snapshot->now.unix_ms / OWNER_READ_PERIOD_MS;
+    const char *tag = text_format(plan->arena, "%s %lld", self->owner.uid, (long long)period);
+    Reply owner = plan_get(plan, self->owner.kind, self->owner.name, tag);
+    if (owner.state != REPLY_PRESENT && owner.state != REPLY_ABSENT)
+        return;
+    if (owner.state == REPLY_ABSENT || !object_is_owned_by(self, owner.object)) {
+        release(plan);
+    } else if (!was_completed_by_pawl(owner.object)) {
+        plan_wake_at(plan, (WallTime){(period + 1) * OWNER_READ_PERIOD_MS});
+    } else if (object_is_deleting(self)) {
+        release(plan);
+    } else {
+        plan_delete(plan, self); // first, for once it is released it is out of sight
+    }
+}
+
+const Controller *janitor_for(const Cache *cache, const Object *object) {
+    static const Controller janitor = {.plan = plan_orphan};
+    if (!object_has_finalizer(object, FINALIZER_RESULT))
+        return NULL;
+    const Object *owner =
+        cache_find(cache, object->owner.kind, object->namespace, object->owner.name);
+    return owner && object_is_owned_by(object, owner) ? NULL : &janitor;
+}

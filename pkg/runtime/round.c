@@ -1,0 +1,281 @@
+#include "runtime/round.h"
+
+#include "api/names.h"
+#include "base/map.h"
+#include "runtime/requests.h"
+#include "runtime/store.h"
+
+#define FAILURE_PREFIX "operator error: "
+
+enum {
+    ARENA_LIMIT_BYTES = 256 << 20,
+    FAILURE_MAX_BYTES = 512,
+    DEFER_MS = 1000,
+    RESYNC_MS = 10 * 60 * 1000, // and up to half as much again
+    // A dear round is followed by a rest, so that one object cannot take over the thread.
+    CHEAP_ROUND_MS = 2,
+    REST_PER_ROUND_MS = 3,
+    LONGEST_REST_MS = 1000,
+};
+
+typedef struct {
+    Subject *subject;
+    Snapshot snapshot;
+    Plan plan;
+    bool is_giving_up;
+
+    Map due_keys;
+    VECTOR(size_t) due; // positions in the plan's mentions
+    bool has_due_effect;
+
+    Json *status; // with the runtime's fields filled in
+    Span text;    // empty if there is nothing to write
+} Round;
+
+static const Object *find_object(void *context, Kind kind, const char *name) {
+    const Subject *subject = ((Round *)context)->subject;
+    return cache_find(subject->term->cache, kind, subject->namespace, name);
+}
+
+// A request is admitted as it is asked, so that the planner builds no body that will not be sent.
+// What finds no room is asked again in the round that the next reply brings.
+static Reply find_reply(void *context, const char *key) {
+    Round *round = context;
+    Reply reply = requests_reply(round->subject, key);
+    if (!reply.is_due || map_get(&round->due_keys, key))
+        return reply;
+    reply.is_due = round->subject->call_count + round->due.count < REQUESTS_MAX_UNDER_WAY;
+    size_t position = round->plan.mentions.count - 1;
+    const Mention *mention = &round->plan.mentions.items[position];
+    if (reply.is_due && mention->is_asked) {
+        const Request *request = &mention->request;
+        // Either slip would turn a request about one object into one about all of its kind.
+        CHECK(request->verb != VERB_DELETE_ALL || !text_is_empty(request->label_selector));
+        CHECK(request->verb != VERB_DELETE || !text_is_empty(request->name));
+        map_put(&round->due_keys, key, round);
+        VECTOR_PUSH(round->plan.arena, &round->due, position);
+        round->has_due_effect |= verb_is_effect(request->verb);
+    }
+    return reply;
+}
+
+static int64_t failed_attempts(const Round *round) {
+    return json_get_int(round->snapshot.status, "failedAttempts", 0);
+}
+
+static int64_t max_failed_attempts(const Round *round) {
+    return round->subject->term->options->max_failed_attempts;
+}
+
+// A new generation gets one more try.
+static bool is_past_limit(const Round *round) {
+    return failed_attempts(round) > max_failed_attempts(round) &&
+           json_get_int(round->snapshot.status, "observedGeneration", -1) ==
+               round->snapshot.self->generation;
+}
+
+static void call_controller(Round *round) {
+    Subject *subject = round->subject;
+    Snapshot *snapshot = &round->snapshot;
+    snapshot->related = entry_related(round->plan.arena, subject->entry, &snapshot->related_count);
+    if (is_past_limit(round)) {
+        // Read only once, since the controller may quote it in the message.
+        if (!subject->last_failure)
+            subject_remember(&subject->last_failure,
+                             text_or(json_get_string(snapshot->status, "message"), "unknown"));
+        round->is_giving_up = true;
+        subject->controller->give_up(&round->plan, TROUBLE_SYSTEM_ERROR, subject->last_failure);
+    } else if (subject->size_refusal) {
+        subject->controller->give_up(&round->plan, TROUBLE_TOO_LARGE, subject->size_refusal);
+    } else {
+        if (subject->role == ROLE_CONTROLLER)
+            snapshot->spec = trees_spec(&subject->trees, snapshot->self);
+        subject->controller->plan(&round->plan);
+    }
+}
+
+static void encode_status(Round *round) {
+    json_set_int(round->status, "rev", json_get_int(round->snapshot.status, "rev", 0) + 1);
+    round->text = span_of(json_encode(round->plan.arena, round->status));
+}
+
+// Until another write has moved the version on, one of unknown outcome could land after this
+// round's effects, and contradict them.
+static bool is_in_doubt(const Subject *subject) {
+    return subject->doubted && subject->doubted == subject->entry->record->version;
+}
+
+static void prepare_status(Round *round) {
+    const Json *stored = round->snapshot.status;
+    Arena *arena = round->plan.arena;
+    Json *status = json_shallow_copy(arena, round->plan.status ? round->plan.status : stored);
+    round->status = status;
+    json_set_int(status, "observedGeneration", round->snapshot.self->generation);
+    json_put(status, "rev", json_get(stored, "rev"));
+    json_put(status, "reported", json_get(stored, "reported"));
+    json_put_count(status, "failedAttempts", round->is_giving_up ? failed_attempts(round) : 0);
+    if (!round->is_giving_up && failed_attempts(round) &&
+        text_starts_with(json_get_string(status, "message"), FAILURE_PREFIX))
+        json_remove(status, "message");
+    if (is_in_doubt(round->subject) ||
+        !(json_equal(status, stored) || store_would_alter(round->subject, arena, status)))
+        encode_status(round);
+}
+
+static void plan_guarded(void *context) {
+    Round *round = context;
+    call_controller(round);
+    if (round->subject->role == ROLE_CONTROLLER)
+        prepare_status(round);
+}
+
+static bool lacks_finalizer(const Round *round) {
+    const Object *self = round->snapshot.self;
+    return round->subject->controller->needs_finalizer && !round->subject->size_refusal &&
+           !object_is_deleting(self) && !object_has_finalizer(self, FINALIZER_CLEANUP);
+}
+
+static bool should_defer(Round *round) {
+    Subject *subject = round->subject;
+    if (!round->text.length || !round->plan.is_deferrable || round->has_due_effect ||
+        round->plan.is_done || is_in_doubt(subject))
+        return false;
+    if (!subject->defer_until.ms)
+        subject->defer_until.ms = subject->round_began.ms + DEFER_MS;
+    return subject->round_began.ms < subject->defer_until.ms;
+}
+
+static void set_alarm(Round *round, MonotonicTime retry_at, bool is_deferred) {
+    Subject *subject = round->subject;
+    Io *io = subject->term->io;
+    int64_t now_ms = term_now(subject->term).ms;
+    int64_t delay_ms = RESYNC_MS + (int64_t)(io->random(io) % (RESYNC_MS / 2));
+    subject->has_deadline = time_is_set(round->plan.wake_at);
+    if (subject->has_deadline) {
+        int64_t remaining_ms = round->plan.wake_at.unix_ms - io->wall_time(io).unix_ms;
+        delay_ms = MIN(delay_ms, remaining_ms);
+    }
+    if (retry_at.ms)
+        delay_ms = MIN(delay_ms, retry_at.ms - now_ms);
+    if (is_deferred)
+        delay_ms = MIN(delay_ms, subject->defer_until.ms - now_ms);
+    task_set_alarm(&subject->task, delay_ms);
+}
+
+static void carry_out(Round *round) {
+    Subject *subject = round->subject;
+    const Plan *plan = &round->plan;
+    if (lacks_finalizer(round) && !plan->is_done) {
+        store_add_finalizer(subject);
+        return;
+    }
+    if (subject->role == ROLE_CONTROLLER)
+        entry_set_interests(subject->entry, plan->interests.items, plan->interests.count);
+    bool is_deferred = should_defer(round);
+    set_alarm(round, requests_note(subject, plan), is_deferred);
+    for (size_t i = 0; i < round->due.count; i++)
+        requests_start(subject, &plan->mentions.items[round->due.items[i]]);
+    if (is_deferred)
+        return;
+    if (round->text.length) {
+        // The write brings another round, which completes the object if that is due.
+        store_status(subject,
+                     (StatusWrite){round->status, round->text, plan->is_done ? 0 : plan->rest_ms});
+        return;
+    }
+    subject->defer_until.ms = 0;
+    requests_commit(subject);
+    if (plan->is_done && !subject->call_count)
+        store_complete(subject, plan->final_labels);
+}
+
+static void try_again_later(Subject *subject, int64_t failures) {
+    task_rest(&subject->task, term_backoff_ms(subject->term, failures));
+    subject_mark(subject);
+}
+
+// Counts the failure in a status that is otherwise the stored one.
+static void store_failure(Round *round) {
+    Subject *subject = round->subject;
+    int64_t count = failed_attempts(round) + 1;
+    subject_log(subject, LOG_ERROR, "a round failed", subject->failure);
+    if (subject->role != ROLE_CONTROLLER || is_past_limit(round)) {
+        subject_remember(&subject->failure, NULL);
+        try_again_later(subject, INT64_MAX);
+        return;
+    }
+    Arena *arena = arena_new(ARENA_UNLIMITED);
+    const char *failure = text_printable(arena, span_of(subject->failure));
+    subject_remember(
+        &subject->last_failure,
+        text_format(arena, FAILURE_PREFIX "%s", text_head(arena, failure, FAILURE_MAX_BYTES)));
+    Round failed = {subject, round->snapshot, {arena}};
+    failed.status = json_shallow_copy(arena, round->snapshot.status);
+    json_set_int(failed.status, "failedAttempts", count);
+    json_put_string(failed.status, "message", subject->last_failure);
+    bool is_last = count > max_failed_attempts(round);
+    if (is_last)
+        json_set_int(failed.status, "observedGeneration", round->snapshot.self->generation);
+    encode_status(&failed);
+    store_status(subject, (StatusWrite){failed.status, failed.text,
+                                        is_last ? 0 : term_backoff_ms(subject->term, count),
+                                        .is_failure = true});
+    arena_free(arena);
+}
+
+static void plan_and_act(Round *round) {
+    Subject *subject = round->subject;
+    const Record *record = subject->entry->record;
+    Error error;
+    if (subject->role == ROLE_CONTROLLER &&
+        !trees_status(&subject->trees, record, &round->snapshot.status, &error)) {
+        // Planning without it would start everything again.
+        subject_log(subject, LOG_ERROR, "the status cannot be read", error.message);
+        try_again_later(subject, INT64_MAX);
+        return;
+    }
+    // An object with a status may have dropped the finalizer for good, which only its plan can
+    // tell.
+    if (lacks_finalizer(round) && !json_get_int(round->snapshot.status, "rev", 0)) {
+        store_add_finalizer(subject);
+        return;
+    }
+    Panic caught;
+    if (!subject->failure && !guard_run(plan_guarded, round, &caught)) {
+        subject_remember(&subject->failure, caught.message);
+        trees_empty_memo(&subject->trees);
+    }
+    if (subject->failure)
+        store_failure(round);
+    else
+        carry_out(round);
+}
+
+void round_run(Subject *subject, int64_t waited_ms) {
+    (void)waited_ms;
+    Term *term = subject->term;
+    if (subject->needs_read) {
+        store_read(subject);
+        return;
+    }
+    subject->round_began = term_now(term);
+    Arena *arena = arena_new(ARENA_LIMIT_BYTES);
+    Round round = {.subject = subject, .due_keys = {.arena = arena}};
+    round.snapshot = (Snapshot){.now = term->io->wall_time(term->io),
+                                .connected_since = term->connected_since,
+                                .settings = &term->options->settings,
+                                .self = entry_object(subject->entry),
+                                .memo = &subject->trees.memo,
+                                .context = &round,
+                                .find = find_object,
+                                .reply = find_reply};
+    round.plan = (Plan){.arena = arena, .snapshot = &round.snapshot};
+    plan_and_act(&round);
+    arena_free(arena);
+
+    MonotonicTime ended = term_now(term);
+    tree_pool_touch(&term->trees, &subject->trees, ended);
+    int64_t took_ms = ended.ms - subject->round_began.ms;
+    if (took_ms > CHEAP_ROUND_MS)
+        task_rest(&subject->task, MIN(took_ms * REST_PER_ROUND_MS, LONGEST_REST_MS));
+}

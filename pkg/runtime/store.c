@@ -1,0 +1,225 @@
+#include "runtime/store.h"
+
+#include "api/names.h"
+#include "base/hash.h"
+#include "runtime/requests.h"
+
+// etcd keeps the whole object anew with each write, until it next compacts.
+enum { BUDGET_BYTES_PER_MS = 512, BUDGET_BURST_BYTES = 16 << 20 };
+enum { ALTERED_REST_MS = 1000 };
+
+struct Write {
+    Arena *arena;
+    KubeCall *call;
+    KubeMethod method;
+    Version version; // the cached one, when it was sent
+    StatusWrite status;
+    uint64_t fingerprint;
+};
+
+// The same for texts that differ only in the order of their members.
+static uint64_t fingerprint(Span text) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        uint64_t mixed = ((unsigned char)text.data[i] + 1U) * UINT64_C(0x9E3779B97F4A7C15);
+        sum += (mixed ^ (mixed >> 29)) * mixed;
+    }
+    return sum;
+}
+
+static uint64_t hash_status(Arena *arena, const Json *status) {
+    return hash_quick(span_of(json_encode_sorted(arena, status)));
+}
+
+bool store_would_alter(const Subject *subject, Arena *arena, const Json *status) {
+    return subject->altered && subject->altered == hash_status(arena, status);
+}
+
+// A CRD that is older than the operator prunes fields. Sending them again would never end.
+static void compare_stored(Subject *subject, const Write *write, const Record *record) {
+    subject->altered = 0;
+    const Json *stored = NULL;
+    Error error;
+    if (fingerprint(record->object->status) == write->fingerprint) {
+        trees_adopt_status(&subject->trees, record, write->status.status);
+    } else if (trees_status(&subject->trees, record, &stored, &error) &&
+               !json_equal(stored, write->status.status)) {
+        subject->altered = hash_status(write->arena, write->status.status);
+        subject_log(subject, LOG_WARN, "the API server changed the status that it was sent",
+                    "apply the CRDs of this version");
+        task_rest(&subject->task, ALTERED_REST_MS);
+    }
+    tree_pool_touch(&subject->term->trees, &subject->trees, term_now(subject->term));
+}
+
+static void spend_budget(Subject *subject, size_t bytes) {
+    int64_t now_ms = term_now(subject->term).ms;
+    int64_t *until_ms = &subject->budget_spent_until.ms;
+    *until_ms = MAX(*until_ms, now_ms) + (int64_t)(bytes / BUDGET_BYTES_PER_MS);
+    task_rest(&subject->task, *until_ms - now_ms - BUDGET_BURST_BYTES / BUDGET_BYTES_PER_MS);
+}
+
+static void on_status_stored(Subject *subject, const Write *write, const Record *record) {
+    subject_remember(&subject->size_refusal, NULL);
+    subject->defer_until.ms = 0;
+    compare_stored(subject, write, record);
+    spend_budget(subject, record->object->spec.length + record->object->status.length);
+    task_rest(&subject->task, write->status.rest_ms);
+    if (write->status.is_failure)
+        subject_remember(&subject->failure, NULL);
+    else
+        requests_commit(subject);
+}
+
+static void on_refused(Subject *subject, const Write *write, const KubeResponse *response) {
+    const Error *error = &response->error;
+    requests_abandon(subject);
+    subject->setbacks++;
+    bool is_final = error->kind == ERROR_INVALID || error->kind == ERROR_DENIED ||
+                    error->kind == ERROR_TOO_LARGE;
+    subject_log(subject, is_final ? LOG_WARN : LOG_DEBUG,
+                write->method == KUBE_GET ? "a read failed" : "a write failed", error->message);
+    if (!is_final)
+        subject->needs_read = true;
+    if (write->method != KUBE_GET && error->kind == ERROR_TOO_LARGE)
+        subject_remember(&subject->size_refusal, error->message);
+    if (write->method == KUBE_PUT && error->kind == ERROR_INVALID && !write->status.is_failure)
+        subject_remember(&subject->failure,
+                         text_format(write->arena, "the status was refused: %s", error->message));
+    if (write->method != KUBE_GET && error->kind == ERROR_UNKNOWN)
+        subject->doubted = write->version;
+    // A first conflict is only someone else's edit.
+    int64_t failures = subject->setbacks - (error->kind == ERROR_CONFLICT);
+    if (failures)
+        task_rest(&subject->task,
+                  MAX(term_backoff_ms(subject->term, failures), response->retry_after_ms));
+}
+
+static void on_accepted(Subject *subject, const Write *write, const Record *record) {
+    if (write->method == KUBE_GET) {
+        subject->needs_read = false;
+        if (record->version < write->version)
+            term_note_rewind(subject->term);
+        return;
+    }
+    subject->setbacks = 0;
+    if (write->method == KUBE_PUT)
+        on_status_stored(subject, write, record);
+}
+
+static void end_write(Subject *subject) {
+    subject->term->writes_in_flight -= subject->write->method != KUBE_GET;
+    arena_free(subject->write->arena);
+    subject->write = NULL;
+}
+
+static void on_response(void *context, const KubeResponse *answer) {
+    Subject *subject = context;
+    const Write *write = subject->write;
+    Term *term = subject->term;
+    KubeResponse response = term_weigh_response(term, answer);
+    Record *record = NULL;
+    if (response.error.kind == ERROR_NONE) {
+        record = cache_learn(term->cache, subject->kind, subject->namespace, response.body,
+                             write->method == KUBE_PATCH ? AFTER_PATCH : AFTER_READ_OR_CREATE);
+        if (!record)
+            error_set(&response.error, ERROR_UNKNOWN, "the reply cannot be read");
+    } else if (response.error.kind == ERROR_NOT_FOUND && write->method == KUBE_GET) {
+        cache_learn_gone(term->cache, subject->namespace,
+                         (Reference){subject->kind, subject->name, subject->uid});
+    }
+    if (subject->entry) {
+        if (record)
+            on_accepted(subject, write, record);
+        else
+            on_refused(subject, write, &response);
+        task_hold(&subject->task, false);
+    }
+    record_release(record);
+    end_write(subject);
+    subject_end_call(subject);
+}
+
+// The write takes the arena.
+static Write *begin_write(Subject *subject, Arena *arena, KubeRequest request) {
+    Write *write = ARENA_NEW(arena, Write);
+    request.kind = subject->kind;
+    request.name = subject->name;
+    request.flow = 1; // apart from the object's effects, so as not to wait behind them
+    request.context = subject;
+    request.on_done = on_response;
+    *write = (Write){arena, subject_send(subject, request), request.method,
+                     subject->entry->record->version};
+    subject->write = write;
+    subject->term->writes_in_flight += request.method != KUBE_GET;
+    task_hold(&subject->task, true);
+    return write;
+}
+
+void store_status(Subject *subject, StatusWrite status) {
+    const Object *self = entry_object(subject->entry);
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    Json *envelope = object_new(scratch, self->kind, NULL, self->name);
+    Json *metadata = json_edit_object(envelope, "metadata");
+    json_put_string(metadata, "uid", self->uid);
+    json_put_string(metadata, "resourceVersion", self->resource_version);
+    Builder body = {.arena = scratch};
+    builder_add(&body, "{\"status\":");
+    builder_add_span(&body, status.text);
+    builder_add_char(&body, ',');
+    builder_add(&body, json_encode(scratch, envelope) + 1); // its members, and the closing brace
+
+    Write *write = begin_write(subject, arena_new(ARENA_UNLIMITED),
+                               (KubeRequest){.method = KUBE_PUT,
+                                             .subresource = "status",
+                                             .body = {body.data, body.length}});
+    write->fingerprint = fingerprint(status.text);
+    write->status = (StatusWrite){json_keep(write->arena, status.status), .rest_ms = status.rest_ms,
+                                  .is_failure = status.is_failure};
+    arena_free(scratch);
+}
+
+static void patch_finalizer(Subject *subject, bool is_wanted, const Json *labels) {
+    const Object *self = entry_object(subject->entry);
+    Arena *arena = arena_new(ARENA_UNLIMITED);
+    Json *patch = json_new_object(arena);
+    Json *metadata = json_edit_object(patch, "metadata");
+    json_put_string(metadata, "resourceVersion", self->resource_version);
+    json_put(metadata, "labels", labels);
+    Json *finalizers = json_edit_list(metadata, "finalizers");
+    for (size_t i = 0; i < self->finalizers.count; i++)
+        if (!text_equal(self->finalizers.items[i], FINALIZER_CLEANUP))
+            json_append(finalizers, json_new_string(arena, self->finalizers.items[i]));
+    if (is_wanted)
+        json_append(finalizers, json_new_string(arena, FINALIZER_CLEANUP));
+    if (labels)
+        object_set_annotation(patch, ANNOTATION_COMPLETED_UID, self->uid);
+    begin_write(subject, arena,
+                (KubeRequest){.method = KUBE_PATCH,
+                              .body = span_of(json_encode(arena, patch)),
+                              .body_type = KUBE_MERGE_PATCH});
+}
+
+void store_add_finalizer(Subject *subject) {
+    patch_finalizer(subject, true, NULL);
+}
+
+void store_complete(Subject *subject, const Json *labels) {
+    const Object *self = entry_object(subject->entry);
+    bool is_needed = object_has_finalizer(self, FINALIZER_CLEANUP);
+    for (JsonMember label = json_members(labels); json_next(&label);)
+        is_needed |= !text_equal(object_label(self, label.key), json_string(label.value));
+    if (is_needed)
+        patch_finalizer(subject, false, labels);
+}
+
+void store_read(Subject *subject) {
+    begin_write(subject, arena_new(ARENA_UNLIMITED), (KubeRequest){.method = KUBE_GET});
+}
+
+void store_cancel(Subject *subject) {
+    if (!subject->write)
+        return;
+    kube_cancel(subject->write->call);
+    end_write(subject);
+}

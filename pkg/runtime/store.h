@@ -1,0 +1,25 @@
+// The calls about a subject's own object. One is under way at a time, and no round runs meanwhile.
+// Each write applies only to the version that the round saw.
+#pragma once
+
+#include "runtime/subject.h"
+
+typedef struct {
+    const Json *status;
+    Span text;       // `status`, encoded
+    int64_t rest_ms; // once it is stored
+    bool is_failure; // it counts a failed round, so it commits nothing
+} StatusWrite;
+
+// Commits the subject's requests if the write is accepted, and else abandons them.
+void store_status(Subject *subject, StatusWrite write);
+
+// Whether this status, with the stored `rev`, was sent before and stored in another form.
+bool store_would_alter(const Subject *subject, Arena *arena, const Json *status);
+
+void store_add_finalizer(Subject *subject);
+// Drops the finalizer and adds `labels`, which may be NULL. Sends nothing if that is done.
+void store_complete(Subject *subject, const Json *labels);
+
+void store_read(Subject *subject);
+void store_cancel(Subject *subject);

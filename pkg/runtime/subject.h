@@ -1,0 +1,60 @@
+// An object that gets rounds, and what the runtime remembers of it between them.
+#pragma once
+
+#include "runtime/term.h"
+
+typedef struct Exchange Exchange;
+typedef struct Write Write;
+
+struct Subject {
+    Term *term;
+    const Controller *controller;
+    Role role;
+    // NULL once the object has left the cache. The subject then lasts until its calls have ended,
+    // so that their replies still reach the cache.
+    Entry *entry;
+    Kind kind;
+    char *namespace, *name, *uid;
+    int64_t generation;
+    Task task;
+    Trees trees;
+    size_t call_count;
+
+    // For requests.c.
+    Exchange *exchanges;
+    uint64_t round_serial;
+    MonotonicTime round_began;
+
+    // For round.c.
+    MonotonicTime defer_until;
+    bool has_deadline;
+    char *failure; // a failed round that has yet to be counted in status
+    char *last_failure;
+
+    // For store.c.
+    Write *write;
+    bool needs_read;    // the cached copy may be stale
+    Version doubted;    // a write on this version may still land
+    char *size_refusal; // the last status was too large
+    uint64_t altered;   // the hash of a status that the server stored in another form
+    int64_t setbacks;   // calls in a row that failed
+    MonotonicTime budget_spent_until;
+
+    Subject *prev, *next;
+};
+
+// Gives the entry the subjects that its object now needs, and each of them a round.
+void subjects_stir(Term *term, Entry *entry);
+
+void subject_mark(Subject *subject);
+void subject_take_turn(void *subject, int64_t waited_ms);
+
+// Every call is counted from when it is sent to the very end of its callback, where the subject may
+// be freed.
+KubeCall *subject_send(Subject *subject, KubeRequest request);
+void subject_end_call(Subject *subject);
+
+void subject_free(Subject *subject);
+
+void subject_log(const Subject *subject, LogLevel level, const char *message, const char *detail);
+void subject_remember(char **slot, const char *text); // replaces a string that the subject owns

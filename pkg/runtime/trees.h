@@ -1,0 +1,42 @@
+// Parsed specs and statuses, and memos. A tree is some twenty times the size of its text, so they
+// are kept only for the objects that were planned last.
+#pragma once
+
+#include "plan/snapshot.h"
+#include "runtime/record.h"
+
+typedef struct Trees Trees;
+
+typedef struct {
+    Trees *oldest_first;
+    size_t bytes;
+} TreePool;
+
+// Zero is empty.
+struct Trees {
+    Memo memo; // its arena holds the spec too
+    const Json *spec;
+    int64_t generation;
+
+    Arena *status_arena;
+    const Json *status;
+    Version status_version;
+    size_t status_bytes;
+
+    size_t counted_bytes;
+    MonotonicTime used_at;
+    Trees *prev, *next;
+};
+
+// These last until the next call that is given the pool.
+const Json *trees_spec(Trees *trees, const Object *object); // also readies the memo; may panic
+MUST_USE bool trees_status(Trees *trees, const Record *record, const Json **status, Error *error);
+void trees_empty_memo(Trees *trees);
+
+// Spares parsing the record's status, which equals `status`.
+void trees_adopt_status(Trees *trees, const Record *record, const Json *status);
+
+// Counts the trees as just used, and drops the oldest others while the pool is over its budget.
+void tree_pool_touch(TreePool *pool, Trees *trees, MonotonicTime now);
+void tree_pool_drop(TreePool *pool, Trees *trees);
+void tree_pool_drop_idle(TreePool *pool, MonotonicTime now);
