@@ -152,11 +152,13 @@ void feed_read(Round *round, const Trigger *trigger, const Json *stored, WallTim
     // All the successes of an upstream that came after the trigger are new to it.
     bool is_same = text_equal(json_get_string(stored, "uid"), upstream->uid);
     int64_t seen = is_same ? json_get_int(stored, "seen", 0) : 0;
-    if (seen < successes) {
-        const Json *feed = json_parse_or_null(arena, json_slice_get(upstream->status, "feed"));
+    Span text = json_slice_get(upstream->status, "feed");
+    if (seen < successes && !(stored && firings_are_making_room(round, text.length))) {
+        const Json *feed = json_parse_or_null(arena, text);
         fire_unread(round, trigger, feed, stored ? seen : last_before(feed, successes, start),
                     successes);
+        seen = successes;
     }
     json_put_string(cursor, "uid", upstream->uid);
-    json_put_count(cursor, "seen", MAX(seen, successes));
+    json_put_count(cursor, "seen", seen);
 }

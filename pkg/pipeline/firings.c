@@ -32,7 +32,7 @@ void firings_write(Round *round) {
         json_put_string(entry, "run", firing->name);
         json_put_string(entry, "cause", firing->cause);
         json_put_time(entry, "at", firing->at);
-        json_put_string(entry, "params", firing->uid ? NULL : firing->params);
+        json_put_string(entry, "params", firing->params);
         json_put_string(entry, "uid", firing->uid);
         if (firing->has_slot)
             json_set_bool(entry, "hasSlot", true);
@@ -41,6 +41,23 @@ void firings_write(Round *round) {
 
 bool firing_waits(const Firing *firing) {
     return !firing->has_slot && !firing->is_gone;
+}
+
+bool firings_are_making_room(const Round *round, size_t bytes) {
+    if (round->firing_bytes + bytes <= MAX_CARRIED_BYTES)
+        return false;
+    for (size_t i = 0; i < round->firings.count; i++)
+        if (round->firings.items[i]->has_slot && round->firings.items[i]->params)
+            return true;
+    return false;
+}
+
+void firing_found_run(Round *round, Firing *firing, Run *run) {
+    round->firing_bytes -= span_of(firing->params).length;
+    firing->params = NULL;
+    firing->uid = run->object->uid;
+    firing->run = run;
+    run->firing = firing;
 }
 
 void report_dropped(Round *round, int64_t count, const char *reason, const char *message) {

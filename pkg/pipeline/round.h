@@ -72,7 +72,7 @@ typedef struct {
 
     Runs runs; // oldest first
     VECTOR(Firing *) firings;
-    size_t firing_bytes;
+    size_t firing_bytes; // of their params
     WorkerFacts workers;
 } Round;
 
@@ -81,7 +81,10 @@ void firings_read(Round *round);
 void firings_write(Round *round);
 void firing_add(Round *round, const Trigger *trigger, const char *cause, WallTime at, Json *facts);
 void firing_drop(Round *round, Firing *firing, const char *reason, const char *why);
+// Whether params of this size fit only after the runs that are being created have taken theirs.
+bool firings_are_making_room(const Round *round, size_t bytes);
 bool firing_waits(const Firing *firing);
+void firing_found_run(Round *round, Firing *firing, Run *run);
 void report_dropped(Round *round, int64_t count, const char *reason, const char *message);
 const char *firing_run_name(const Round *round, int64_t serial);
 void firings_create_runs(Round *round);

@@ -67,11 +67,8 @@ static Runs gather(Round *round) {
                      .is_triggered = is_triggered(round, object),
                      .is_admitted = map_get(&admitted, object->uid) != NULL};
         Firing *firing = run->is_triggered ? map_get(&firings, object->name) : NULL;
-        if (firing) {
-            run->firing = firing;
-            firing->run = run;
-            firing->uid = object->uid;
-        }
+        if (firing)
+            firing_found_run(round, firing, run);
         VECTOR_PUSH(arena, &runs, run);
     }
     if (runs.count)
