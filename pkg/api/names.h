@@ -12,7 +12,7 @@
 #define LABEL_STEP "pawl.dev/step"
 #define LABEL_INDEX "pawl.dev/index"
 #define LABEL_ATTEMPT "pawl.dev/attempt"
-#define LABEL_SERIAL "pawl.dev/serial"       // a pod's place in its run's order of launches
+#define LABEL_SERIAL "pawl.dev/serial"       // a pod's place in its run's order of finishing
 #define LABEL_WORKSPACE "pawl.dev/workspace" // pods that must share a node
 #define LABEL_PIPELINE "pawl.dev/pipeline"
 #define LABEL_WORKERS "pawl.dev/workers"   // the UID of a worker's Pipeline

@@ -15,6 +15,25 @@ WorkflowStatus:
     duration: {type: string, doc: How long the run took.}
     outputs: {type: map of any, atomic: true, doc: The values of `spec.outputs`.}
     steps: {type: map of StepStatus, atomic: true, doc: Each step that the run has reached.}
+    workspace:
+      doc: The claim that is mounted at `/workspace`.
+      fields:
+        claimName: {type: string, doc: The PersistentVolumeClaim.}
+        owned: {type: boolean, doc: "It is deleted with this run, unless another resumes it."}
+        oneNode: {type: boolean, doc: Its access mode keeps the pods on one node.}
+    tickets: {type: list of Tickets, doc: The Queue slots that the run holds or waits for.}
+    definition:
+      type: string
+      doc: The definition as it was taken from a Pipeline or a resumed run. For Pawl's own use.
+    state: {type: string, doc: Counters and times. For Pawl's own use.}
+
+Tickets:
+  doc: A run's requests for the slots of one Queue and key.
+  fields:
+    queue: {type: string, doc: The Queue.}
+    key: {type: string, doc: The value of `queueKey`.}
+    held: {type: string, doc: "The ids of the requests whose slots are in use, with spaces between."}
+    waiting: {type: string, doc: The ids of the others.}
 
 StepStatus:
   doc: The state of one step.
@@ -34,6 +53,7 @@ StepStatus:
     startedAt: {type: Time, doc: When the step started.}
     finishedAt: {type: Time, doc: When the step ended.}
     outputs: {type: map of any, doc: The step's outputs.}
+    address: {type: string, doc: The IP address of a service's pod.}
     logUrl: {type: string, doc: "A link to the pod's log, from the operator's `--log-link`."}
     endpoints: {type: list of Endpoint, doc: Where the ports in `expose` can be reached.}
     items:
@@ -44,11 +64,14 @@ StepStatus:
         failed: {type: integer, doc: Items that failed for good.}
         running: {type: integer, doc: Items that have started and not ended.}
     errors: {type: list of ItemError, doc: The first ten kinds of error of a `forEach` step.}
+    gathered: {type: string, doc: The items' outputs until the step succeeds. For Pawl's own use.}
+    state: {type: string, doc: Open attempts and items. For Pawl's own use.}
 
 Endpoint:
   doc: An exposed port.
   fields:
     name: {type: string, doc: The name from `expose`.}
+    service: {type: string, doc: "The name of the Service, and of the Ingress."}
     address: {type: string, doc: The Service's host name and port.}
     url: {type: string, doc: The Ingress's URL.}
 
@@ -56,6 +79,10 @@ ItemError:
   doc: Items that failed in the same way.
   fields:
     indexes: {type: string, doc: "Their indexes, such as `0-4,9`."}
-    message: {type: string, doc: The error.}
-    pod: {type: string, doc: The pod of one of them.}
+    count: {type: integer, doc: How many they are.}
+    reason: {type: string, doc: "Why they failed, in one word."}
+    message: {type: string, doc: "The kind of error, such as `exit 3`."}
+    sample: {type: string, doc: The whole message of the first of them.}
+    pod: {type: string, doc: That item's pod.}
+    workflow: {type: string, doc: That item's child run.}
     logUrl: {type: string, doc: A link to that pod's log.}

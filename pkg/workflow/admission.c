@@ -1,0 +1,154 @@
+#include "workflow/admission.h"
+
+#include "api/names.h"
+#include "base/json_slice.h"
+#include "workflow/origin.h"
+#include "workflow/preflight.h"
+#include "workflow/resume.h"
+#include "workflow/run_status.h"
+#include "workflow/scope.h"
+#include "workflow/slots.h"
+
+// The least that a pod step which has ended takes in status, beside its name.
+enum { STEP_STATUS_BYTES = 170 };
+
+static bool is_admitted(const Run *run, const Object *pipeline) {
+    const char *quoted = text_format(run->arena, "\"%s\"", run->self->uid);
+    for (JsonSlice each = json_slice_open(json_slice_get(pipeline->status, "admitted"));
+         json_slice_next(&each);)
+        if (span_is(each.value, quoted))
+            return true;
+    return false;
+}
+
+bool admission_is_held(Run *run) {
+    const char *name = ((const RunDigest *)run->self->digest)->pipeline;
+    const Object *pipeline = name ? plan_peek(run->plan, KIND_PIPELINE, name) : NULL;
+    return pipeline && is_admitted(run, pipeline);
+}
+
+static Preparation refuse(Run *run, const Problems *problems, Cause *why) {
+    *why = (Cause){"InvalidSpec", problems_summary(run->arena, problems)};
+    return UNPREPARABLE;
+}
+
+static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *spec, Cause *why) {
+    // Mistakes in the params should not have to wait their turn to be told.
+    Problems problems = {0};
+    Run trial = *run;
+    trial.workers_address = json_slice_get(pipeline->spec, "workers").length ? "workers" : NULL;
+    if (!origin_compile(run->arena, &trial, spec, &problems))
+        return refuse(run, &problems, why);
+    const char *hint = json_slice_string(run->arena, json_slice_get(pipeline->status, "admissionHint"));
+    if (hint)
+        *why = (Cause){"WaitingForPipeline", text_format(run->arena, "Pipeline %s: %s", pipeline->name, hint)};
+    return PREPARING;
+}
+
+static Preparation freeze_pipeline(Run *run, const char *name, Cause *why) {
+    Arena *arena = run->arena;
+    const Object *pipeline = plan_follow(run->plan, KIND_PIPELINE, name);
+    if (!pipeline) {
+        *why = (Cause){"PipelineMissing", text_format(arena, "waiting for Pipeline %s to be created", name)};
+        return PREPARING;
+    }
+    Problems problems = {0};
+    const Json *template = json_parse_or_null(arena, json_slice_get(pipeline->spec, "template"));
+    const Json *spec = template ? definition_instantiate(arena, template, run->spec, &problems) : NULL;
+    if (!template)
+        problems_add(arena, &problems, "spec.pipeline", "Pipeline %s has no template to run", name);
+    if (problems.count)
+        return refuse(run, &problems, why);
+
+    bool is_child = run->self->owner.kind == KIND_WORKFLOW || run->self->owner.kind == KIND_ENVIRONMENT;
+    bool has_workers = json_slice_get(pipeline->spec, "workers").length > 0;
+    if ((!is_child || has_workers) && !is_admitted(run, pipeline))
+        return await_pipeline(run, pipeline, spec, why);
+    Span workers = json_slice_get(pipeline->status, "workers");
+    run->workers_address = json_slice_string(arena, json_slice_get(workers, "address"));
+    run->frozen = origin_freeze(arena, spec);
+    return PREPARED;
+}
+
+static Preparation freeze_source(Run *run, Cause *why) {
+    Problems problems = {0};
+    const Json *template = origin_spec(run->arena, NULL, origin_freeze(run->arena, run->source->spec));
+    const Json *spec = definition_instantiate(run->arena, template, run->spec, &problems);
+    if (problems.count)
+        return refuse(run, &problems, why);
+    run->frozen = origin_freeze(run->arena, spec);
+    return PREPARED;
+}
+
+static Preparation find_definition(Run *run, Cause *why) {
+    Cause no_source = {0};
+    resume_load(run, &no_source);
+    if (run->awaits_source)
+        return PREPARING;
+    // A source that goes once it has been found only leaves nothing to reuse.
+    if (no_source.reason && (!run->source_uid || (!run->frozen && !json_has(run->spec, "steps")))) {
+        *why = no_source;
+        return UNPREPARABLE;
+    }
+    if (run->source)
+        run->source_uid = run->source->run.self->uid;
+
+    const char *pipeline = json_get_string(run->spec, "pipeline");
+    Preparation found = PREPARED;
+    if (!run->frozen && pipeline)
+        found = freeze_pipeline(run, pipeline, why);
+    else if (!run->frozen && run->source && !json_has(run->spec, "steps"))
+        found = freeze_source(run, why);
+    if (found != PREPARED)
+        return found;
+    return origin_load(run, why) ? PREPARED : UNPREPARABLE;
+}
+
+static Preparation check_size(Run *run, Cause *why) {
+    size_t bytes = run->self->spec.length + json_span(run->frozen).length;
+    for (size_t i = 0; i < run->definition->step_count; i++)
+        bytes += STEP_STATUS_BYTES + span_of(run->definition->steps[i].name).length;
+    if (bytes <= RUN_MAX_BYTES)
+        return PREPARED;
+    *why = (Cause){"TooLarge", text_format(run->arena,
+                                           "this run would take about %zu KiB, past the limit of "
+                                           "%d KiB; move long scripts into the image, and use "
+                                           "forEach or child runs for many steps",
+                                           bytes / 1024, RUN_MAX_BYTES / 1024)};
+    run->frozen = NULL;
+    return UNPREPARABLE;
+}
+
+static Preparation claim_workspace(Run *run, Cause *why) {
+    return workspace_prepare(run, false, why);
+}
+
+static Preparation await_turn(Run *run, Cause *why) {
+    const QueueUse *queue = &run->definition->queue;
+    if (run_is_suspended(run))
+        return PREPARING;
+    if (!queue->name)
+        return PREPARED;
+    SlotState slot = slots_ask(run, queue, scope_of_run(run, NULL), NULL, why);
+    if (slot == SLOT_AWAITED)
+        return PREPARING;
+    return slot == SLOT_GRANTED ? PREPARED : UNPREPARABLE;
+}
+
+static Preparation create_workspace(Run *run, Cause *why) {
+    return workspace_prepare(run, true, why);
+}
+
+Preparation admission_check(Run *run, Cause *why) {
+    // A source's workspace is taken before the wait for a Queue, in which the source might expire.
+    // A new one is made after it, so that waiting runs hold no storage.
+    static Preparation (*const STAGES[])(Run *, Cause *) = {
+        find_definition, check_size, preflight_check, claim_workspace, await_turn, create_workspace,
+    };
+    for (size_t i = 0; i < COUNT_OF(STAGES); i++) {
+        Preparation preparation = STAGES[i](run, why);
+        if (preparation != PREPARED)
+            return preparation;
+    }
+    return PREPARED;
+}

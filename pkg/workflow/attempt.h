@@ -1,0 +1,19 @@
+// What a pod and a child run have in common as attempts: a name, and how they end.
+#pragma once
+
+#include "pod/verdict.h"
+#include "workflow/run.h"
+
+const char *attempt_name(const Run *run, const StepRun *step, const Task *task, int64_t attempt);
+
+// The start of the manifest of the task's newest attempt.
+Json *attempt_manifest(const Run *run, const StepRun *step, const Task *task);
+
+// Ends the task, or if a budget allows leaves it owed another attempt.
+void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict);
+
+// Whether a live read, made after the attempt's deadline passed, has come back. Until then the
+// cache may only be behind, and the attempt's own result beats a deadline.
+bool attempt_confirms_deadline(Run *run, const Object *object, const char *deadline_name);
+
+void task_end(Run *run, Task *task, Ending ending);

@@ -1,0 +1,94 @@
+#include "workflow/cache.h"
+
+#include "api/names.h"
+#include "base/hash.h"
+#include "workflow/scope.h"
+
+#include <inttypes.h>
+
+enum { KEY_DIGITS = 40 };
+
+// Stored entries are found by this hash, so what goes into it can never change.
+static const char *entry_name(Run *run, StepRun *step, const Task *task) {
+    static const char *const KEYED[] = {"image",     "script", "interpreter", "command",
+                                        "args",      "env",    "envFrom",     "workingDir",
+                                        "resources", "pod",    "outputs"};
+    Arena *arena = run->arena;
+    TaskValues values;
+    Cause failure;
+    if (!scope_task_values(run, step, task->index, &values, &failure))
+        return NULL;
+    Json *key = json_new_object(arena);
+    for (size_t i = 0; i < COUNT_OF(KEYED); i++)
+        json_put(key, KEYED[i], json_get(values.fields, KEYED[i]));
+    json_put(key, "version", json_path(values.fields, "cache.version"));
+    json_set(key, "inputs", inputs_to_object(arena, &values.inputs));
+    json_set(key, "inputFiles", inputs_to_object(arena, &values.files));
+    json_set_int(key, "index", task->index);
+    json_put_string(key, "workspace", step->step->mounts_workspace ? run->workspace.claim : NULL);
+    return text_format(arena, "v1-%s",
+                       hash_hex(arena, span_of(json_encode_sorted(arena, key)), KEY_DIGITS));
+}
+
+// The entry's spec, if the step may use it: not past its own expiry or the step's ttl, and whole.
+static const Json *usable(const Run *run, const Step *step, const Object *entry) {
+    const Json *spec = json_parse_or_null(run->arena, entry->spec);
+    if (time_reached(run->now, json_get_time(spec, "expiresAt")) || object_is_deleting(entry) ||
+        (step->cache_ttl_ms && time_reached(run->now, time_add(entry->created_at, step->cache_ttl_ms))))
+        return NULL;
+    for (size_t i = 0; i < step->outputs.count; i++)
+        if (!json_get(json_get(spec, "outputs"), step->outputs.items[i].name))
+            return NULL;
+    return spec;
+}
+
+Reuse cache_look_up(Run *run, StepRun *step, const Task *task, const char *tag, Ending *ending) {
+    const char *name = entry_name(run, step, task);
+    if (!name)
+        return REUSE_NONE;
+    Reply reply = plan_get(run->plan, KIND_CACHED_RESULT, name, tag);
+    if (reply.state == REPLY_NONE)
+        return REUSE_AWAITED;
+    const Json *spec = reply.object ? usable(run, step->step, reply.object) : NULL;
+    if (!spec)
+        return REUSE_NONE;
+    *ending = (Ending){STEP_SUCCEEDED,
+                       {"Cached", text_format(run->arena, "from CachedResult %s", name)},
+                       json_get(spec, "outputs"),
+                       .has_exit_code = true};
+    return REUSE_FOUND;
+}
+
+static const Json *new_entry(const Run *run, const Step *step, const char *name, const Json *outputs) {
+    Json *entry = object_new(run->arena, KIND_CACHED_RESULT, run->self->namespace, name);
+    object_set_label(entry, LABEL_WORKFLOW, run->self->name);
+    object_set_label(entry, LABEL_STEP, step->name);
+    Json *spec = json_edit_object(entry, "spec");
+    json_put(spec, "outputs", outputs);
+    json_put_string(spec, "workflow", run->self->name);
+    json_put_string(spec, "step", step->name);
+    if (step->cache_ttl_ms) {
+        WallTime expiry = time_add(run->now, step->cache_ttl_ms);
+        json_put_time(spec, "expiresAt", expiry);
+        object_set_label(entry, LABEL_EXPIRES,
+                         text_format(run->arena, "%" PRId64, expiry.unix_ms / SECOND_MS));
+    }
+    return entry;
+}
+
+bool cache_store(Run *run, StepRun *step, const Task *task, const Json *outputs) {
+    const char *name = entry_name(run, step, task);
+    if (!name)
+        return true;
+    Request create = {VERB_CREATE, KIND_CACHED_RESULT, name, task->name,
+                      new_entry(run, step->step, name, outputs)};
+    Reply reply = plan_ask(run->plan, create);
+    if (reply.object && !usable(run, step->step, reply.object)) {
+        // An old entry that the sweep has not reached is in the way.
+        reply = plan_delete(run->plan, reply.object);
+        create.tag = text_format(run->arena, "%s again", task->name);
+        if (reply.state != REPLY_NONE)
+            reply = plan_ask(run->plan, create);
+    }
+    return reply.state != REPLY_NONE;
+}

@@ -1,0 +1,129 @@
+#include "workflow/expose.h"
+
+#include "api/names.h"
+#include "pod/verdict.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    const Json *entry, *ingress; // from `expose`
+    const char *name;            // of the Service and the Ingress
+    Owned *service;
+} Port;
+
+// Nothing is exposed before the step has a pod.
+static size_t port_count(const StepRun *step) {
+    bool has_pod = step->tasks.count && (step->tasks.items[0].uid_mark || step->tasks.items[0].attempts > 1 || step->endpoints);
+    return step->step && has_pod ? json_count(json_get(step->step->fields, "expose")) : 0;
+}
+
+static Port port_at(const Run *run, const StepRun *step, size_t index) {
+    Port port = {json_at(json_get(step->step->fields, "expose"), index)};
+    port.ingress = json_get(port.entry, "ingress");
+    const char *port_name = text_or(json_get_string(port.entry, "name"), "");
+    port.name = object_name_for(
+        run->arena, text_format(run->arena, "%s-%s-%s", run->self->name, step->name, port_name),
+        text_format(run->arena, "%s/%s/expose/%s", run->self->uid, step->name, port_name));
+    port.service = map_get(&run->owned_by_name, port.name);
+    return port;
+}
+
+static void add_labels(const Run *run, const StepRun *step, Json *labels) {
+    json_put_string(labels, LABEL_WORKFLOW, run->self->name);
+    json_put_string(labels, LABEL_WORKFLOW_UID, run->self->uid);
+    json_put_string(labels, LABEL_STEP, step->name);
+}
+
+static Json *labels_of(Json *manifest) {
+    return json_edit_object(json_edit_object(manifest, "metadata"), "labels");
+}
+
+static Request service_request(const Run *run, const StepRun *step, const Port *port) {
+    Json *service = object_new_owned(run->arena, KIND_SERVICE, port->name, run->self);
+    add_labels(run, step, labels_of(service));
+    Json *spec = json_edit_object(service, "spec");
+    json_put(spec, "type", json_get(port->entry, "type"));
+    add_labels(run, step, json_edit_object(spec, "selector"));
+    Json *served = json_append_object(json_edit_list(spec, "ports"));
+    json_put(served, "name", json_get(port->entry, "name"));
+    json_put(served, "port", json_get(port->entry, "port"));
+    return (Request){VERB_CREATE, KIND_SERVICE, port->name, NULL, service};
+}
+
+static Request ingress_request(const Run *run, const StepRun *step, const Port *port) {
+    const Object *service = port->service->object;
+    Json *ingress = object_new_owned(run->arena, KIND_INGRESS, port->name, service);
+    // Blocking the Service's deletion would take rights on its finalizers.
+    json_remove((Json *)json_at(json_path(ingress, "metadata.ownerReferences"), 0), "blockOwnerDeletion");
+    add_labels(run, step, labels_of(ingress));
+    Json *spec = json_edit_object(ingress, "spec");
+    json_put(spec, "ingressClassName", json_get(port->ingress, "className"));
+    Json *rule = json_append_object(json_edit_list(spec, "rules"));
+    json_put(rule, "host", json_get(port->ingress, "host"));
+    Json *path = json_append_object(json_edit_list(json_edit_object(rule, "http"), "paths"));
+    json_put_string(path, "path", "/");
+    json_put_string(path, "pathType", "Prefix");
+    Json *backend = json_edit_object(json_edit_object(path, "backend"), "service");
+    json_put_string(backend, "name", port->name);
+    json_put(json_edit_object(backend, "port"), "number", json_get(port->entry, "port"));
+    return (Request){VERB_CREATE, KIND_INGRESS, port->name, service->uid, ingress};
+}
+
+// What the port needs next. False if it has all.
+static bool next_request(const Run *run, const StepRun *step, const Port *port, Request *request) {
+    if (!port->service)
+        *request = service_request(run, step, port);
+    else if (port->ingress)
+        *request = ingress_request(run, step, port);
+    return !port->service || port->ingress;
+}
+
+static void add_endpoint(const Run *run, const Port *port, Json *endpoints) {
+    Json *endpoint = json_append_object(endpoints);
+    json_put(endpoint, "name", json_get(port->entry, "name"));
+    json_put_string(endpoint, "service", port->name);
+    json_put_string(endpoint, "address",
+                    text_format(run->arena, "%s.%s.svc:%" PRId64, port->name, run->self->namespace,
+                                json_get_int(port->entry, "port", 0)));
+    const char *host = json_get_string(port->ingress, "host");
+    if (host)
+        json_put_string(endpoint, "url", text_format(run->arena, "http://%s/", host));
+}
+
+bool expose_observe(Run *run, StepRun *step, Cause *failure) {
+    size_t count = port_count(step);
+    if (!count)
+        return true;
+    Json *endpoints = json_new_list(run->arena);
+    for (size_t i = 0; i < count; i++) {
+        Port port = port_at(run, step, i);
+        Request request;
+        Reply reply = next_request(run, step, &port, &request) ? plan_recall(run->plan, request)
+                                                               : (Reply){REPLY_PRESENT};
+        if (reply.state == REPLY_PRESENT && port.service)
+            add_endpoint(run, &port, endpoints);
+        if (reply.state != REPLY_REFUSED)
+            continue;
+        Verdict verdict = pod_refusal(run->arena, reply.error, reply.message);
+        *failure = (Cause){"ExposeFailed", text_format(run->arena, "expose[%zu]: %s", i, verdict.message)};
+        if (verdict.kind != VERDICT_PENDING)
+            return false;
+        step->tasks.items[0].note = (Cause){verdict.reason, failure->message};
+    }
+    if (json_count(endpoints) == count && !step->endpoints) {
+        step->endpoints = endpoints;
+        run->is_urgent = true;
+    }
+    return true;
+}
+
+void expose_act(Run *run, StepRun *step) {
+    for (size_t i = 0; i < port_count(step); i++) {
+        Port port = port_at(run, step, i);
+        Request request;
+        if (port.service)
+            port.service->is_claimed = true;
+        if (next_request(run, step, &port, &request) && !step->tasks.items[0].is_stopping)
+            plan_ask(run->plan, request);
+    }
+}

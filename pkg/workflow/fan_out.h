@@ -1,0 +1,16 @@
+// A step with forEach: a cursor over its items, and a window of open ones.
+#pragma once
+
+#include "workflow/run.h"
+
+// Counts the items. False, with the cause, if they are not a list or a count, or cannot fit.
+MUST_USE bool fan_out_begin(Run *run, StepRun *step, Cause *failure);
+
+// Opens more items, as far as there is room.
+void fan_out_advance(Run *run, StepRun *step);
+
+// Counts the items that have ended. If that decides the step, stops the others and ends it.
+void fan_out_settle(Run *run, StepRun *step);
+
+// "120/500 items, 2 failed"
+const char *fan_out_progress(Arena *arena, const FanOut *fan_out);

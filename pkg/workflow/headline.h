@@ -1,0 +1,13 @@
+// The reason and message that `kubectl get workflows` shows.
+#pragma once
+
+#include "workflow/run.h"
+
+// The run's cause once it has one; until then, what a person would most want to know.
+Cause headline_of(const Run *run);
+
+// A step's cause as the run's.
+Cause headline_of_step(const Run *run, const StepRun *step);
+
+// No reason unless a signal names no gate.
+Cause headline_stray_signal(const Run *run);

@@ -1,0 +1,20 @@
+// A set of item indexes that is stored as text: ranges ("r0-4,9"), or where that is shorter a
+// bitmap in base 64 ("b..."). A million indexes never take more than 163 KiB.
+#pragma once
+
+#include "base/text.h"
+
+// Starts as `{.text = stored}`, and is decoded only when it is used.
+typedef struct {
+    Span text;
+    uint8_t *sextets;
+    size_t sextet_count;
+} IndexSet;
+
+// `total` is the number of items: every index is below it.
+void index_set_add(Arena *arena, IndexSet *set, int64_t total, int64_t index);
+bool index_set_has(Arena *arena, IndexSet *set, int64_t total, int64_t index);
+Span index_set_encode(Arena *arena, const IndexSet *set);
+
+// Ranges for people, "0-4,9", with one more index. Past the first twenty it ends in "...".
+const char *ranges_with(Arena *arena, const char *ranges, int64_t index);

@@ -1,0 +1,9 @@
+// The failures of a forEach step's items, grouped by kind.
+#pragma once
+
+#include "workflow/run.h"
+
+void item_errors_add(Run *run, StepRun *step, const Task *failed);
+
+// The first failure's reason, and "3 of 10 items failed: [0-1]: exit 3; [9]: OOMKilled".
+Cause item_errors_summary(Arena *arena, const FanOut *fan_out);

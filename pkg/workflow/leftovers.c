@@ -1,0 +1,108 @@
+#include "workflow/leftovers.h"
+
+#include "api/names.h"
+#include "pod/digest.h"
+#include "workflow/attempt.h"
+#include "workflow/retention.h"
+
+#define FINALIZER_ORPHAN "orphan"
+
+// `kubectl delete --cascade=orphan` has the garbage collector take what the run owns away from it.
+// The cache may not show that yet, so each is read once the collector is done.
+static bool may_be_orphaned(Run *run, const Object *object) {
+    if (!object_is_deleting(run->self) || object_is_deleting(object))
+        return false;
+    return object_has_finalizer(run->self, FINALIZER_ORPHAN) ||
+           plan_get(run->plan, object->kind, object->name, "owner").state != REPLY_PRESENT;
+}
+
+// Unlike a delete, this keeps the pod's logs.
+static void end_by_deadline(Run *run, const Object *pod) {
+    Json *patch = json_new_object(run->arena);
+    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
+    json_set_int(json_edit_object(patch, "spec"), "activeDeadlineSeconds", 1);
+    Reply reply = plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, "deadline", patch});
+    if (reply.state == REPLY_REFUSED)
+        plan_delete(run->plan, pod);
+}
+
+static Verdict verdict_of(const Run *run, const Object *pod) {
+    const StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
+    return pod_verdict(run->arena, pod, step && step->step ? &step->step->timeouts : &(Timeouts){0}, run->now);
+}
+
+static void stop_pod(Run *run, const Object *pod) {
+    Verdict verdict = verdict_of(run, pod);
+    bool has_result = verdict.kind == VERDICT_SUCCEEDED || verdict.kind == VERDICT_FAILED;
+    if (has_result && time_is_set(verdict.started_at) && !run->is_halted)
+        end_by_deadline(run, pod);
+    else
+        plan_delete(run->plan, pod);
+}
+
+// A pod that exited 0 with bad outputs failed its step, and is kept as a failure.
+static bool is_success(const Run *run, const Object *pod) {
+    const StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
+    bool is_to_blame = step && step->phase == STEP_FAILED && !object_label(pod, LABEL_INDEX);
+    return !is_to_blame && verdict_of(run, pod).kind == VERDICT_SUCCEEDED;
+}
+
+static void clear_pod(Run *run, const Retention *retention, const Object *pod) {
+    bool has_stopped = pod_has_stopped(pod);
+    if (object_is_deleting(pod)) {
+        // A run that is deleted waits until its pods are gone, which is when their grace is over.
+        bool is_going = !object_is_deleting(run->self) || !pod->deletion_grace_s;
+        if (has_stopped && is_going)
+            plan_release(run->plan, pod, retention_labels(run, retention, NULL));
+        else if (plan_deadline(run->plan, pod_stuck_at(pod)) && attempt_confirms_deadline(run, pod, "stuck"))
+            plan_force_delete(run->plan, pod);
+        return;
+    }
+    if (!has_stopped) {
+        stop_pod(run, pod);
+        return;
+    }
+    bool has_succeeded = is_success(run, pod);
+    if (retention_keeps(run, retention, has_succeeded) && !object_is_deleting(run->self))
+        plan_release(run->plan, pod,
+                     retention_labels(run, retention, step_phase_name(has_succeeded ? STEP_SUCCEEDED : STEP_FAILED)));
+    else
+        plan_delete(run->plan, pod);
+}
+
+// False if nothing is left to do for it.
+static bool clear_child(Run *run, const Owned *owned) {
+    const Object *child = owned->object;
+    if (owned_has_stopped(owned)) {
+        plan_release(run->plan, child, NULL);
+        return object_has_finalizer(child, FINALIZER_RESULT);
+    }
+    // A halted run's children are deleted, so that their `finally` does not run either.
+    if (run->is_halted && !object_is_deleting(child))
+        plan_delete(run->plan, child);
+    else if (!run->is_halted && !((const RunDigest *)child->digest)->is_cancelled)
+        plan_set_spec(run->plan, child, "cancel", json_new_bool(run->arena, true));
+    return true;
+}
+
+// False if nothing is left to do for it.
+static bool clear(Run *run, const Retention *retention, const Owned *owned) {
+    const Object *object = owned->object;
+    if (owned->is_claimed || may_be_orphaned(run, object))
+        return true;
+    if (object->kind == KIND_WORKFLOW)
+        return clear_child(run, owned);
+    if (object->kind == KIND_POD)
+        clear_pod(run, retention, object);
+    else if (!object_is_deleting(object))
+        plan_delete(run->plan, object);
+    return object->kind == KIND_POD || !object_is_deleting(object);
+}
+
+bool leftovers_clear(Run *run) {
+    Retention retention = retention_of(run);
+    bool is_clear = true;
+    for (size_t i = 0; i < run->owned.count; i++)
+        is_clear &= !clear(run, &retention, &run->owned.items[i]);
+    return retention_prune(run, &retention, is_clear) && is_clear;
+}

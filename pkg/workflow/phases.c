@@ -1,0 +1,149 @@
+#include "workflow/phases.h"
+
+#include "workflow/headline.h"
+#include "workflow/scope.h"
+#include "workflow/step.h"
+
+typedef struct {
+    StepRun *first, *end;
+} Section;
+
+static Section main_steps(const Run *run) {
+    return (Section){run->steps, run->steps + run->definition->main_count};
+}
+
+static Section finally_steps(const Run *run) {
+    return (Section){run->steps + run->definition->main_count, run->steps + run->step_count};
+}
+
+static bool is_settled(Section section) {
+    for (const StepRun *step = section.first; step < section.end; step++)
+        if (!step_is_settled(step))
+            return false;
+    return true;
+}
+
+static bool fails_now(const Run *run) {
+    return run->phase == RUN_RUNNING && run->first_failure && run->definition->fails_fast;
+}
+
+static void advance_steps(Run *run, Section section) {
+    run_take_stock(run);
+    for (StepRun *step = section.first; step < section.end && !fails_now(run); step++)
+        step_advance(run, step);
+    for (StepRun *step = section.end; step > section.first; step--)
+        step_retire_service(run, step - 1);
+}
+
+// Whether the section's steps have all ended, and their pods and child runs have stopped.
+static bool stop_steps(Run *run, Section section, Cause cause) {
+    bool has_ended = true;
+    for (StepRun *step = section.first; step < section.end; step++) {
+        step_abort(run, step, cause);
+        has_ended &= !step_is_active(step);
+    }
+    run_take_stock(run);
+    return has_ended && !run->lingering;
+}
+
+bool phases_stop_all(Run *run) {
+    return stop_steps(run, (Section){run->steps, run->steps + run->step_count}, (Cause){run->cause.reason});
+}
+
+static Cause first_failure(const Run *run) {
+    const StepRun *step = map_get(&run->steps_by_name, run->first_failure);
+    return step ? headline_of_step(run, step) : (Cause){0};
+}
+
+static void fail(Run *run, Cause cause) {
+    Cause earlier = first_failure(run);
+    run->cause = earlier.reason ? earlier : cause;
+    run_set_phase(run, RUN_FAILING);
+}
+
+static void conclude_steps(Run *run) {
+    PodInputs outputs = {0};
+    Cause failure = {"Error"};
+    if (run->first_failure ||
+        !scope_evaluate_all(run, scope_of_run(run, &run->definition->output_reads),
+                            &run->definition->outputs, "spec.outputs", &outputs, &failure)) {
+        fail(run, failure);
+        return;
+    }
+    run->outputs = inputs_to_object(run->arena, &outputs);
+    run_set_phase(run, RUN_SUCCEEDING);
+}
+
+static Cause timeout_of(const Run *run, const char *field, int64_t timeout_ms) {
+    return (Cause){"Timeout", text_format(run->arena, "spec.%s of %s has passed", field,
+                                          duration_format(run->arena, timeout_ms))};
+}
+
+static void advance_running(Run *run) {
+    int64_t timeout_ms = run->definition->timeout_ms;
+    if (fails_now(run) || is_settled(main_steps(run))) {
+        conclude_steps(run);
+    } else if (run_is_cancelled(run)) {
+        run->cause = CAUSE_CANCELLED;
+        run_set_phase(run, RUN_ABORTING);
+    } else if (timeout_ms && plan_deadline(run->plan, time_add(run->started_at, timeout_ms))) {
+        fail(run, timeout_of(run, "timeout", timeout_ms));
+    } else {
+        advance_steps(run, main_steps(run));
+        run->has_moved |= is_settled(main_steps(run));
+    }
+}
+
+// What a step that is stopped along with its run says of that.
+static Cause abort_cause(const Run *run) {
+    if (run->phase == RUN_ABORTING || !run->first_failure)
+        return run->cause;
+    return (Cause){"RunFailed", text_format(run->arena, "stopped because %s failed", run->first_failure)};
+}
+
+static void finish(Run *run) {
+    if (run->phase == RUN_ABORTING)
+        run_set_phase(run, RUN_ABORTED);
+    else
+        run_set_phase(run, run->cause.reason ? RUN_FAILED : RUN_SUCCEEDED);
+}
+
+static void begin_finally(Run *run) {
+    if (!stop_steps(run, main_steps(run), abort_cause(run)))
+        return;
+    if (run->definition->main_count == run->step_count) {
+        finish(run);
+    } else if (!run_is_suspended(run)) {
+        run->finally_at = run->now;
+        run->has_moved = run->is_urgent = true;
+        if (run->phase == RUN_FAILING)
+            run_set_phase(run, RUN_HANDLING_FAILURE);
+    }
+}
+
+// Each step of `finally` gets its chance, whatever the failure policy.
+static void advance_finally(Run *run) {
+    Section section = finally_steps(run);
+    int64_t timeout_ms = run->definition->finally_timeout_ms;
+    Cause timeout = timeout_of(run, "finallyTimeout", timeout_ms);
+    bool is_late = !is_settled(section) && timeout_ms &&
+                   plan_deadline(run->plan, time_add(run->finally_at, timeout_ms));
+    if (!is_late)
+        advance_steps(run, section);
+    if (!run->cause.reason)
+        run->cause = first_failure(run);
+    if (!run->cause.reason && is_late)
+        run->cause = timeout;
+    if ((is_late || is_settled(section)) && stop_steps(run, section, timeout))
+        finish(run);
+}
+
+void phases_advance(Run *run) {
+    CHECK(run->phase != RUN_PENDING && !run_phase_is_terminal(run->phase));
+    if (run->phase == RUN_RUNNING)
+        advance_running(run);
+    else if (!time_is_set(run->finally_at))
+        begin_finally(run);
+    else
+        advance_finally(run);
+}

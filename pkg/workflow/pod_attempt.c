@@ -1,0 +1,191 @@
+#include "workflow/pod_attempt.h"
+
+#include "api/names.h"
+#include "pod/digest.h"
+#include "pod/outputs.h"
+#include "workflow/attempt.h"
+#include "workflow/cache.h"
+#include "workflow/scope.h"
+
+#include <inttypes.h>
+
+enum { LOG_TAIL_LINES = 20, LOG_TAIL_BYTES = 400, EVENT_READS_PER_ROUND = 4 };
+
+#define OUTPUT_LOG_PATIENCE_MS (5 * MINUTE_MS)
+// Healthy pods start sooner than this, and listing Events is dear for the API server.
+#define FIRST_EVENT_READ_MS (4 * SECOND_MS)
+
+static void add_variable(Arena *arena, PodInputs *variables, const char *name, const Json *value) {
+    if (value)
+        VECTOR_PUSH(arena, variables, (PodInput){name, value, name});
+}
+
+const Json *pod_attempt_build(Run *run, StepRun *step, const Task *task, Cause *failure) {
+    Arena *arena = run->arena;
+    TaskValues values;
+    if (!scope_task_values(run, step, task->index, &values, failure))
+        return NULL;
+    PodRecipe recipe = {
+        .manifest = attempt_manifest(run, step, task),
+        .fields = values.fields,
+        .restart_policy = "Never",
+        .variables = values.inputs,
+        .files = values.files,
+        .has_output_file = true,
+        .has_large_outputs = step->step->has_large_outputs,
+        .workspace_claim = step->step->mounts_workspace ? run->workspace.claim : NULL,
+        .shares_node = step->step->mounts_workspace && run->workspace.shares_node,
+        .avoid_node = task->avoid_node,
+        .retry = &step->step->retry,
+        .memory_growths = task->memory_growths,
+    };
+    PodInputs *variables = &recipe.variables;
+    add_variable(arena, variables, "PAWL_WORKFLOW", json_new_string(arena, run->self->name));
+    add_variable(arena, variables, "PAWL_STEP", json_new_string(arena, step->name));
+    add_variable(arena, variables, "PAWL_ATTEMPT", json_new_int(arena, task->attempts));
+    if (task->index != NO_INDEX)
+        add_variable(arena, variables, "PAWL_INDEX", json_new_int(arena, task->index));
+    add_variable(arena, variables, "TRACEPARENT",
+                 json_new_string(arena, object_annotation(run->self, ANNOTATION_TRACEPARENT)));
+
+    Error error;
+    const Json *pod = pod_build(arena, &recipe, &failure->reason, &error);
+    if (!pod)
+        failure->message = text_printable(arena, span_of(error.message));
+    return pod;
+}
+
+static Reply read_log(Run *run, const Task *task, const char *container, int tail_lines) {
+    return plan_ask(run->plan, (Request){VERB_LOG, KIND_POD, task->name, container,
+                                         .container = container, .tail_lines = tail_lines});
+}
+
+// The pod's newest warning, read at ages that double up to a minute.
+static const char *read_warning(Run *run, const StepRun *step, const Task *task) {
+    const Object *pod = task->owned->object;
+    int64_t age_ms = run->now.unix_ms - pod->created_at.unix_ms;
+    int64_t next_ms = FIRST_EVENT_READ_MS;
+    while (next_ms <= age_ms && next_ms < MINUTE_MS)
+        next_ms *= 2;
+    if (next_ms <= age_ms)
+        next_ms = (age_ms / MINUTE_MS + 1) * MINUTE_MS;
+    plan_wake_at(run->plan, time_add(pod->created_at, next_ms));
+    if (age_ms < FIRST_EVENT_READ_MS)
+        return NULL;
+    Reply events = plan_ask(
+        run->plan,
+        (Request){VERB_LIST, KIND_EVENT, pod->name, text_format(run->arena, "%" PRId64, next_ms),
+                  .field_selector =
+                      text_format(run->arena, "involvedObject.uid=%s,type=Warning", pod->uid)});
+    if (events.state == REPLY_PRESENT)
+        return pod_newest_warning(run->arena, events.body);
+    return text_equal(step->cause.reason, "NotStarting") ? step->cause.message : NULL;
+}
+
+static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
+    task->note = (Cause){verdict->reason, verdict->message};
+    // One item speaks for its step.
+    bool may_read = task == step->tasks.items && run->event_reads < EVENT_READS_PER_ROUND;
+    if (!verdict->wants_event || !may_read)
+        return;
+    run->event_reads++;
+    const char *warning = read_warning(run, step, task);
+    if (warning)
+        task->note = (Cause){"NotStarting", warning};
+}
+
+static void observe_running(Run *run, StepRun *step, Task *task) {
+    const Object *pod = task->owned->object;
+    task->is_running = true;
+    if (!step_is_service(step) || !pod_is_ready(pod) || !pod_address(pod) || object_is_deleting(pod))
+        return;
+    step->is_ready = true;
+    run->is_urgent |= !text_equal(step->address, pod_address(pod));
+    step->address = pod_address(pod);
+}
+
+// False while the log that carries large outputs is still to come. If it never does, the cluster
+// has lost the result, and the verdict becomes a disruption.
+static bool read_outputs(Run *run, const StepRun *step, const Task *task, Verdict *verdict,
+                         OutputsResult *result) {
+    const OutputList *declared = &step->step->outputs;
+    if (!declared->count)
+        return true;
+    if (!step->step->has_large_outputs) {
+        *result = outputs_from_message(run->arena, declared, verdict->termination_message,
+                                       verdict->termination_limit_bytes);
+        return true;
+    }
+    Reply log = read_log(run, task, OUTPUTS_CONTAINER, 0);
+    if (log.state == REPLY_PRESENT) {
+        *result = outputs_from_log(run->arena, declared, log.body);
+        // The kubelet answers 200 with an apology for the log of a container that it has removed.
+        if (result->values || !object_is_deleting(task->owned->object))
+            return true;
+    }
+    WallTime since = {MAX(verdict->finished_at.unix_ms, run->plan->snapshot->connected_since.unix_ms)};
+    bool may_come = log.state != REPLY_ABSENT && !object_is_deleting(task->owned->object);
+    if (log.state == REPLY_NONE ||
+        (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS))))
+        return false;
+    verdict->kind = VERDICT_DISRUPTED;
+    *result = (OutputsResult){NULL, "OutputLost",
+                              "the pod's log, which carries its large outputs, cannot be read"};
+    return true;
+}
+
+static void observe_success(Run *run, StepRun *step, Task *task, Verdict *verdict) {
+    OutputsResult outputs = {0};
+    if (step_is_service(step))
+        outputs = (OutputsResult){NULL, "ServiceEnded", "it exited 0 while its dependents needed it"};
+    else if (!read_outputs(run, step, task, verdict, &outputs))
+        return;
+    if (outputs.reason) {
+        if (verdict->kind == VERDICT_SUCCEEDED)
+            verdict->kind = VERDICT_FAILED;
+        verdict->reason = outputs.reason;
+        verdict->message = outputs.message;
+        attempt_fail(run, step, task, verdict);
+    } else if (!step->step->is_cached || cache_store(run, step, task, outputs.values)) {
+        task_end(run, task,
+                 (Ending){STEP_SUCCEEDED, {0}, outputs.values, true, 0, verdict->finished_at});
+    }
+}
+
+// The kubelet reports the end of a failed container's log only if it wrote no outputs.
+static bool add_log_tail(Run *run, const StepRun *step, const Task *task, Verdict *verdict) {
+    if (!step->step->outputs.count || !text_equal(verdict->reason, "Error") || !verdict->container)
+        return true;
+    Reply log = read_log(run, task, verdict->container, LOG_TAIL_LINES);
+    const char *tail = log.state == REPLY_PRESENT ? text_printable(run->arena, log.body) : "";
+    if (*tail && !object_is_deleting(task->owned->object) &&
+        text_equal(verdict->container, MAIN_CONTAINER))
+        verdict->message = text_format(run->arena, "exit %d: %s", verdict->exit_code,
+                                       text_tail(run->arena, tail, LOG_TAIL_BYTES));
+    return log.state != REPLY_NONE;
+}
+
+void pod_attempt_observe(Run *run, StepRun *step, Task *task) {
+    Verdict verdict = pod_verdict(run->arena, task->owned->object, &step->step->timeouts, run->now);
+    plan_wake_at(run->plan, verdict.deadline);
+    if (verdict.kind == VERDICT_PENDING) {
+        observe_pending(run, step, task, &verdict);
+        return;
+    }
+    if (verdict.kind == VERDICT_RUNNING) {
+        observe_running(run, step, task);
+        return;
+    }
+    task->is_running = time_is_set(verdict.started_at);
+    if (verdict.is_timed_out && !attempt_confirms_deadline(run, task->owned->object, verdict.reason)) {
+        task->note = step->cause;
+        return;
+    }
+    if (verdict.wants_event && text_equal(step->cause.reason, "NotStarting") && !step->fan_out)
+        verdict.message = text_format(run->arena, "%s: %s", verdict.message, step->cause.message);
+    task->is_concluding = true;
+    if (verdict.kind == VERDICT_SUCCEEDED)
+        observe_success(run, step, task, &verdict);
+    else if (add_log_tail(run, step, task, &verdict))
+        attempt_fail(run, step, task, &verdict);
+}

@@ -1,0 +1,155 @@
+#include "workflow/scope.h"
+
+static const char *outcome_name(RunPhase phase) {
+    if (phase == RUN_SUCCEEDING || phase == RUN_SUCCEEDED)
+        return run_phase_name(RUN_SUCCEEDED);
+    return run_phase_name(phase == RUN_ABORTING || phase == RUN_ABORTED ? RUN_ABORTED : RUN_FAILED);
+}
+
+static void add_outcome(const Run *run, Json *facts) {
+    // A `finally` step that fails must not change what the others see.
+    bool has_succeeded = run->phase == RUN_SUCCEEDING;
+    Cause cause = has_succeeded ? (Cause){0} : run->cause;
+    json_put_string(facts, "outcome", outcome_name(run->phase));
+    json_set(facts, "reason", json_new_string(run->arena, text_or(cause.reason, "")));
+    json_set(facts, "message", json_new_string(run->arena, text_or(cause.message, "")));
+    Json *failed = json_edit_list(facts, "failedSteps");
+    for (size_t i = 0; i < run->definition->main_count; i++)
+        if (run->steps[i].phase == STEP_FAILED)
+            json_append(failed, json_new_string(run->arena, run->steps[i].name));
+}
+
+static void add_step(Json *steps, const StepRun *step) {
+    Json *facts = json_edit_object(steps, step->name);
+    StepPhase phase = step->phase == STEP_UNREACHED ? STEP_SKIPPED : step->phase;
+    // A dependent that is retried must see its service as it did the first time.
+    json_put_string(facts, "phase", step_phase_name(step_is_active(step) ? STEP_RUNNING : phase));
+    json_put(facts, "outputs", step->outputs);
+    json_put_string(facts, "address", step->address);
+    if (step->has_exit_code)
+        json_set_int(facts, "exitCode", step->exit_code);
+}
+
+const Json *scope_of_run(const Run *run, const StepIndexes *reads) {
+    Json *scope = json_new_object(run->arena);
+    json_put(scope, "params", run->definition->params);
+    Json *facts = json_edit_object(scope, "run");
+    json_put_string(facts, "name", run->self->name);
+    json_put_string(facts, "namespace", run->self->namespace);
+    json_put_string(facts, "uid", run->self->uid);
+    if (time_is_set(run->finally_at))
+        add_outcome(run, facts);
+    if (run->workers_address)
+        json_put_string(json_edit_object(scope, "workers"), "address", run->workers_address);
+    for (size_t i = 0; reads && i < reads->count; i++)
+        add_step(json_edit_object(scope, "steps"), &run->steps[reads->items[i]]);
+    return scope;
+}
+
+const Json *scope_of_step(const Run *run, StepRun *step) {
+    if (!step->scope)
+        step->scope = scope_of_run(run, &step->step->reads);
+    return step->scope;
+}
+
+static const Json *item_list(const Run *run, StepRun *step) {
+    const ForEach *for_each = step->step->for_each;
+    if (!for_each->items_from)
+        return for_each->items;
+    // It gave a list when the step began, from values that cannot change.
+    Error error;
+    if (!step->fan_out->list && !expr_evaluate(run->arena, for_each->items_from,
+                                               scope_of_step(run, step), &step->fan_out->list, &error))
+        return NULL;
+    return step->fan_out->list;
+}
+
+const Json *scope_of_item(const Run *run, StepRun *step, int64_t index) {
+    if (index == NO_INDEX)
+        return scope_of_step(run, step);
+    Json *scope = json_shallow_copy(run->arena, scope_of_step(run, step));
+    json_set_int(scope, "index", index);
+    if (step->step->for_each->count)
+        json_set_int(scope, "item", index);
+    else
+        json_set(scope, "item", json_at(item_list(run, step), (size_t)index));
+    return scope;
+}
+
+bool scope_evaluate(const Run *run, const Json *scope, const Expr *expr, const char *field,
+                    const Json **value, Cause *failure) {
+    Error error;
+    if (expr_evaluate(run->arena, expr, scope, value, &error))
+        return true;
+    const char *message = text_format(run->arena, "%s: %s", field, error.message);
+    *failure = (Cause){"ExpressionError", text_printable(run->arena, span_of(message))};
+    return false;
+}
+
+bool scope_evaluate_all(const Run *run, const Json *scope, const Bindings *bindings,
+                        const char *field, PodInputs *values, Cause *failure) {
+    for (size_t i = 0; i < bindings->count; i++) {
+        const Binding *binding = &bindings->items[i];
+        PodInput input = {binding->name, NULL, expr_source(binding->expr)};
+        if (!scope_evaluate(run, scope, binding->expr, field_member(run->arena, field, binding->name),
+                            &input.value, failure))
+            return false;
+        VECTOR_PUSH(run->arena, values, input);
+    }
+    return true;
+}
+
+// A computed nodeSelector belongs in the pod template; the others are fields of the step.
+static void place_computed(Json *fields, const Computed *computed, const Json *value) {
+    Json *parent = fields;
+    if (text_equal(computed->keys[0], "nodeSelector"))
+        parent = json_edit_object(json_edit_object(fields, "pod"), "spec");
+    size_t last = 0;
+    for (; last + 1 < COUNT_OF(computed->keys) && computed->keys[last + 1]; last++)
+        parent = json_edit_object(parent, computed->keys[last]);
+    json_set(parent, computed->keys[last], value);
+}
+
+static bool compute_fields(const Run *run, const Step *step, const Json *scope, TaskValues *values,
+                           Cause *failure) {
+    values->fields = step->fields;
+    if (!step->computed.count)
+        return true;
+    Json *fields = json_shallow_copy(run->arena, step->fields);
+    for (size_t i = 0; i < step->computed.count; i++) {
+        const Computed *computed = &step->computed.items[i];
+        const char *field = "computed";
+        for (size_t key = 0; key < COUNT_OF(computed->keys) && computed->keys[key]; key++)
+            field = field_member(run->arena, field, computed->keys[key]);
+        const Json *value = NULL;
+        if (!scope_evaluate(run, scope, computed->expr, field, &value, failure))
+            return false;
+        if (!value || json_type_of(value) == JSON_LIST || json_type_of(value) == JSON_OBJECT) {
+            *failure = (Cause){"InputInvalid",
+                               text_format(run->arena, "%s: %s is %s, not a string or a number", field,
+                                           problem_quote(run->arena, expr_source(computed->expr)),
+                                           json_type_name(value))};
+            return false;
+        }
+        place_computed(fields, computed, json_new_span(run->arena, expr_value_text(run->arena, value)));
+    }
+    values->fields = fields;
+    return true;
+}
+
+bool scope_task_values(const Run *run, StepRun *step, int64_t index, TaskValues *values,
+                       Cause *failure) {
+    const Json *scope = scope_of_item(run, step, index);
+    *values = (TaskValues){.item = json_get(scope, "item")};
+    return scope_evaluate_all(run, scope, &step->step->inputs, "inputs", &values->inputs, failure) &&
+           scope_evaluate_all(run, scope, &step->step->input_files, "inputFiles", &values->files,
+                              failure) &&
+           compute_fields(run, step->step, scope, values, failure);
+}
+
+Json *inputs_to_object(Arena *arena, const PodInputs *inputs) {
+    Json *object = json_new_object(arena);
+    for (size_t i = 0; i < inputs->count; i++)
+        json_set(object, inputs->items[i].name, inputs->items[i].value);
+    return object;
+}

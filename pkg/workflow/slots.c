@@ -1,0 +1,99 @@
+#include "workflow/slots.h"
+
+#include "workflow/scope.h"
+
+#include <string.h>
+
+// A ticket's id is the end of the hash in its attempt's name.
+enum { TICKET_ID_LENGTH = 12, KEY_MAX_BYTES = 253 };
+
+#define RUN_TICKET_ID "run"
+
+static const char *ticket_id(const char *attempt_name) {
+    if (!attempt_name)
+        return RUN_TICKET_ID;
+    size_t length = strlen(attempt_name);
+    return attempt_name + length - MIN(length, TICKET_ID_LENGTH);
+}
+
+bool slots_has_asked(const Run *run, const char *attempt_name) {
+    return map_get(&run->known_tickets, ticket_id(attempt_name)) != NULL;
+}
+
+static bool evaluate_key(Run *run, const QueueUse *use, const Json *scope, const char **key,
+                         Cause *failure) {
+    const Json *value = NULL;
+    *key = "";
+    if (!use->key)
+        return true;
+    if (!scope_evaluate(run, scope, use->key, "queueKey", &value, failure))
+        return false;
+    Span text = expr_value_text(run->arena, value);
+    *key = text_from_span(run->arena, text);
+    if (value && text.length <= KEY_MAX_BYTES && strlen(*key) == text.length)
+        return true;
+    *failure = (Cause){"InputInvalid",
+                       text_format(run->arena,
+                                   "queueKey: %s must give a value of at most %d bytes, without NUL "
+                                   "and not null",
+                                   problem_quote(run->arena, expr_source(use->key)), KEY_MAX_BYTES)};
+    return false;
+}
+
+static bool is_granted(Run *run, const Object *queue, const char *id) {
+    Map *granted = map_get(&run->grants, queue->name);
+    if (!granted) {
+        granted = ARENA_NEW(run->arena, Map);
+        *granted = tickets_granted(run->arena, queue, run->self->uid);
+        map_put(&run->grants, queue->name, granted);
+    }
+    return map_get(granted, id) != NULL;
+}
+
+SlotState slots_ask(Run *run, const QueueUse *use, const Json *scope, const char *attempt_name,
+                    Cause *why) {
+    const char *id = ticket_id(attempt_name);
+    const Ticket *ticket = map_get(&run->known_tickets, id);
+    if (!ticket) {
+        Ticket *asked = ARENA_NEW(run->arena, Ticket);
+        *asked = (Ticket){use->name, NULL, id};
+        if (!evaluate_key(run, use, scope, &asked->key, why))
+            return SLOT_IMPOSSIBLE;
+        map_put(&run->known_tickets, id, asked);
+        run->is_urgent = true;
+        ticket = asked;
+    }
+    const Object *queue = plan_peek(run->plan, KIND_QUEUE, ticket->queue);
+    if (queue && !object_is_deleting(queue) && is_granted(run, queue, id))
+        return SLOT_GRANTED;
+    *why = queue ? (Cause){"Queued", text_format(run->arena, "waiting for a slot of Queue %s", use->name)}
+                 : (Cause){"QueueMissing",
+                           text_format(run->arena, "waiting for Queue %s to be created", use->name)};
+    return SLOT_AWAITED;
+}
+
+static void list(Run *run, const char *attempt_name, bool is_held) {
+    const Ticket *known = map_get(&run->known_tickets, ticket_id(attempt_name));
+    if (known)
+        VECTOR_PUSH(run->arena, &run->tickets, (Ticket){known->queue, known->key, known->id, is_held});
+}
+
+void slots_list(Run *run) {
+    if (!run->known_tickets.count || run_phase_is_terminal(run->phase))
+        return;
+    list(run, NULL, time_is_set(run->started_at));
+    for (const StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
+        for (size_t i = 0; i < step->tasks.count; i++) {
+            const Task *task = &step->tasks.items[i];
+            if (task->stage == TASK_QUEUED || task->stage == TASK_LAUNCHED)
+                list(run, task->name, task->stage == TASK_LAUNCHED);
+        }
+    }
+    for (size_t i = 0; i < run->owned.count; i++) {
+        const Owned *owned = &run->owned.items[i];
+        const Ticket *ticket = map_get(&run->known_tickets, ticket_id(owned->object->name));
+        if (ticket && ticket->is_held && !owned->is_claimed && !owned_has_stopped(owned))
+            list(run, owned->object->name, true);
+    }
+    run->is_urgent |= run->tickets.count != ((const RunDigest *)run->self->digest)->tickets.count;
+}

@@ -1,0 +1,206 @@
+#include "workflow/step.h"
+
+#include "workflow/expose.h"
+#include "workflow/fan_out.h"
+#include "workflow/pause.h"
+#include "workflow/resume.h"
+#include "workflow/scope.h"
+#include "workflow/task.h"
+
+bool step_is_settled(const StepRun *step) {
+    return step->is_blocked || step_phase_is_terminal(step->phase);
+}
+
+static void settle(Run *run, StepRun *step) {
+    if (step->fan_out)
+        fan_out_settle(run, step);
+    else if (step->tasks.count && step->tasks.items[0].stage == TASK_ENDED &&
+             step->tasks.items[0].ending.phase != STEP_ABORTED)
+        step_end(run, step, step->tasks.items[0].ending);
+}
+
+// Aborts the step's tasks, and once they have all gone ends it in the given way.
+static void stop(Run *run, StepRun *step, Ending ending) {
+    for (size_t i = 0; i < step->tasks.count; i++)
+        task_abort(run, step, &step->tasks.items[i]);
+    settle(run, step);
+    bool has_drained =
+        !step->tasks.count || (!step->fan_out && step->tasks.items[0].stage == TASK_ENDED);
+    if (step_is_active(step) && has_drained)
+        step_end(run, step, ending);
+}
+
+void step_abort(Run *run, StepRun *step, Cause cause) {
+    if (step_is_active(step))
+        stop(run, step, (Ending){STEP_ABORTED, cause});
+}
+
+static bool is_needed(const Run *run, const StepRun *service) {
+    const StepIndexes *dependents = &service->step->dependents;
+    bool has_dependents = false;
+    for (size_t i = 0; i < dependents->count; i++) {
+        const StepRun *dependent = &run->steps[dependents->items[i]];
+        if (dependent->step->is_finally != service->step->is_finally)
+            continue;
+        if (!step_is_settled(dependent))
+            return true;
+        has_dependents = true;
+    }
+    return !has_dependents && !service->address; // with nobody waiting, it still has to come up
+}
+
+void step_retire_service(Run *run, StepRun *step) {
+    if (step_is_service(step) && step_is_active(step) && !is_needed(run, step))
+        stop(run, step, (Ending){STEP_SUCCEEDED});
+}
+
+void step_observe(Run *run, StepRun *step) {
+    if (!step_is_active(step))
+        return;
+    // A service that ends along with its last dependent has done its job.
+    bool is_retiring = step_is_service(step) && !is_needed(run, step);
+    for (size_t i = 0; i < step->tasks.count; i++) {
+        task_find(run, step, &step->tasks.items[i]);
+        if (step->step && !is_retiring)
+            task_observe(run, step, &step->tasks.items[i]);
+    }
+    if (step->step && step->attempt_kind == KIND_NONE)
+        pause_observe(run, step);
+    else
+        settle(run, step);
+}
+
+typedef enum { UPSTREAM_DONE, UPSTREAM_SKIPPED, UPSTREAM_BUSY, UPSTREAM_FAILED } Upstream;
+
+static Upstream state_of(const StepRun *dependency) {
+    if (dependency->is_blocked || dependency->phase == STEP_ABORTED)
+        return UPSTREAM_FAILED;
+    if (dependency->phase == STEP_FAILED && !dependency->step->allows_failure)
+        return UPSTREAM_FAILED;
+    if (dependency->phase == STEP_SKIPPED)
+        return UPSTREAM_SKIPPED;
+    // A pod that timed out may still be at work.
+    bool has_ended = dependency->phase == STEP_SUCCEEDED ||
+                     (dependency->phase == STEP_FAILED && !dependency->lingering);
+    return has_ended || dependency->is_ready ? UPSTREAM_DONE : UPSTREAM_BUSY;
+}
+
+static Upstream upstream_of(const Run *run, const Step *step, const char **skipped) {
+    Upstream worst = UPSTREAM_DONE;
+    // The last dependencies tend to end last, so a dense graph is rarely read in full. Only a
+    // failure somewhere makes it worth looking past one that is busy.
+    for (size_t i = step->dependencies.count; i-- > 0;) {
+        const StepRun *dependency = &run->steps[step->dependencies.items[i]];
+        if (dependency->step->is_finally != step->is_finally)
+            continue; // `finally` runs however the others ended
+        Upstream state = state_of(dependency);
+        if (state == UPSTREAM_SKIPPED)
+            *skipped = dependency->name;
+        worst = MAX(worst, state);
+        if (worst == UPSTREAM_FAILED || (worst == UPSTREAM_BUSY && !run->first_failure))
+            break;
+    }
+    return worst;
+}
+
+// False if `when` has ended the step.
+static bool passes_when(Run *run, StepRun *step) {
+    const Expr *when = step->step->when;
+    const Json *value = NULL;
+    Ending ending = {STEP_FAILED};
+    if (!when)
+        return true;
+    if (scope_evaluate(run, scope_of_step(run, step), when, "when", &value, &ending.cause)) {
+        const char *source = problem_quote(run->arena, expr_source(when));
+        if (json_bool(value, false))
+            return true;
+        if (json_type_of(value) == JSON_BOOL)
+            ending = (Ending){STEP_SKIPPED,
+                              {"WhenFalse", text_format(run->arena, "when: %s is false", source)}};
+        else
+            ending.cause = (Cause){
+                "ExpressionError",
+                text_format(run->arena, "when: %s is %s, not true or false; compare it with a value",
+                            source, json_type_name(value))};
+    }
+    step_end(run, step, ending);
+    return false;
+}
+
+static void begin(Run *run, StepRun *step) {
+    static const Kind ATTEMPT_KINDS[] = {
+        [STEP_POD] = KIND_POD, [STEP_SERVICE] = KIND_POD, [STEP_WORKFLOW] = KIND_WORKFLOW};
+    const char *skipped = NULL;
+    Upstream upstream = upstream_of(run, step->step, &skipped);
+    step->is_blocked = upstream == UPSTREAM_FAILED;
+    if (upstream >= UPSTREAM_BUSY || run_is_suspended(run) || run->awaits_source)
+        return;
+    if (upstream == UPSTREAM_SKIPPED && !step->step->runs_after_skip) {
+        const char *message = text_format(run->arena, "%s was skipped", skipped);
+        step_end(run, step, (Ending){STEP_SKIPPED, {"DependencySkipped", message}});
+        return;
+    }
+    if (!passes_when(run, step))
+        return;
+    step->phase = STEP_WAITING;
+    step->attempt_kind = ATTEMPT_KINDS[step->step->kind];
+    Cause failure;
+    if (step->attempt_kind == KIND_NONE)
+        pause_begin(run, step);
+    else if (!step->step->for_each)
+        VECTOR_PUSH(run->arena, &step->tasks, (Task){NO_INDEX});
+    else if (!fan_out_begin(run, step, &failure))
+        step_end(run, step, (Ending){STEP_FAILED, failure});
+}
+
+void step_advance(Run *run, StepRun *step) {
+    if (step->phase == STEP_UNREACHED)
+        begin(run, step);
+    if (step_is_active(step) && step->attempt_kind != KIND_NONE) {
+        for (size_t i = 0; i < step->tasks.count; i++)
+            if (!step->tasks.items[i].is_stopping)
+                task_advance(run, step, &step->tasks.items[i]);
+        if (step->fan_out)
+            fan_out_advance(run, step);
+        settle(run, step);
+    }
+    Cause failure;
+    if (step_is_active(step) && !expose_observe(run, step, &failure))
+        stop(run, step, (Ending){STEP_FAILED, failure});
+    resume_compare(run, step);
+}
+
+static Cause note_of(Run *run, const StepRun *step) {
+    for (size_t i = 0; i < step->tasks.count; i++) {
+        const Task *task = &step->tasks.items[i];
+        if (task->note.reason && step->fan_out)
+            return (Cause){task->note.reason,
+                           text_format(run->arena, "%s; %s", fan_out_progress(run->arena, step->fan_out),
+                                       text_or(task->note.message, task->note.reason))};
+        if (task->note.reason)
+            return task->note;
+        // Why the last attempt ended stays in view until the next one is under way.
+        bool is_retrying = task->attempts > (task->stage == TASK_LAUNCHED) && !task->owned;
+        if (!step->fan_out && is_retrying)
+            return step->cause;
+    }
+    return (Cause){NULL, step->fan_out ? fan_out_progress(run->arena, step->fan_out) : NULL};
+}
+
+void step_act(Run *run, StepRun *step) {
+    if (!step_is_active(step) || step->attempt_kind == KIND_NONE)
+        return;
+    bool has_run = step->fan_out && step->fan_out->succeeded + step->fan_out->failed > 0;
+    StepPhase phase = has_run || (step->fan_out && step->phase == STEP_RUNNING) ? STEP_RUNNING : STEP_WAITING;
+    for (size_t i = 0; i < step->tasks.count; i++) {
+        Task *task = &step->tasks.items[i];
+        task_act(run, step, task);
+        if (task->stage == TASK_LAUNCHED)
+            phase = MAX(phase, task->is_running ? STEP_RUNNING : STEP_PENDING);
+    }
+    expose_act(run, step);
+    step->phase = phase;
+    Cause note = note_of(run, step);
+    run->is_urgent |= note.reason && !text_equal(note.reason, step->cause.reason);
+    step->cause = note;
+}
