@@ -1373,6 +1373,9 @@ spec:
                       description: The step's outputs.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    address:
+                      description: The IP address of a service's pod.
+                      type: string
                     logUrl:
                       description: A link to the pod's log, from the operator's `--log-link`.
                       type: string
@@ -1385,6 +1388,9 @@ spec:
                         properties:
                           name:
                             description: The name from `expose`.
+                            type: string
+                          service:
+                            description: The name of the Service, and of the Ingress.
                             type: string
                           address:
                             description: The Service's host name and port.
@@ -1418,16 +1424,75 @@ spec:
                           indexes:
                             description: Their indexes, such as `0-4,9`.
                             type: string
+                          count:
+                            description: How many they are.
+                            type: integer
+                          reason:
+                            description: Why they failed, in one word.
+                            type: string
                           message:
-                            description: The error.
+                            description: The kind of error, such as `exit 3`.
+                            type: string
+                          sample:
+                            description: The whole message of the first of them.
                             type: string
                           pod:
-                            description: The pod of one of them.
+                            description: That item's pod.
+                            type: string
+                          workflow:
+                            description: That item's child run.
                             type: string
                           logUrl:
                             description: A link to that pod's log.
                             type: string
+                    gathered:
+                      description: The items' outputs until the step succeeds. For Pawl's own use.
+                      type: string
+                    state:
+                      description: Open attempts and items. For Pawl's own use.
+                      type: string
                 x-kubernetes-map-type: atomic
+              workspace:
+                description: The claim that is mounted at `/workspace`.
+                type: object
+                properties:
+                  claimName:
+                    description: The PersistentVolumeClaim.
+                    type: string
+                  owned:
+                    description: It is deleted with this run, unless another resumes it.
+                    type: boolean
+                  oneNode:
+                    description: Its access mode keeps the pods on one node.
+                    type: boolean
+              priority:
+                description: The `priority` of a definition that is not in `spec`.
+                type: integer
+              tickets:
+                description: The Queue slots that the run holds or waits for.
+                type: array
+                items:
+                  description: A run's requests for the slots of one Queue and key.
+                  type: object
+                  properties:
+                    queue:
+                      description: The Queue.
+                      type: string
+                    key:
+                      description: The value of `queueKey`.
+                      type: string
+                    held:
+                      description: The ids of the requests whose slots are in use, with spaces between.
+                      type: string
+                    waiting:
+                      description: The ids of the others.
+                      type: string
+              definition:
+                description: The definition as it was taken from a Pipeline or a resumed run. For Pawl's own use.
+                type: string
+              state:
+                description: Counters and times. For Pawl's own use.
+                type: string
               observedGeneration:
                 description: The `metadata.generation` that this status answers, or -1 before the first one.
                 type: integer

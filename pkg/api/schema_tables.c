@@ -591,6 +591,12 @@ const SchemaType schema_holder = {.form = SCHEMA_STRUCT, .fields = (const Schema
     {"tickets", &type_string, false},
     {NULL, NULL, false}}};
 static const SchemaType type_map_of_step_status = {.form = SCHEMA_MAP, .entry = &schema_step_status};
+static const SchemaType type_workflow_status_workspace = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"claimName", &type_string, false},
+    {"owned", &type_boolean, false},
+    {"oneNode", &type_boolean, false},
+    {NULL, NULL, false}}};
+static const SchemaType type_list_of_tickets = {.form = SCHEMA_LIST, .entry = &schema_tickets};
 const SchemaType schema_workflow_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"phase", &type_string, false},
     {"reason", &type_string, false},
@@ -601,10 +607,21 @@ const SchemaType schema_workflow_status = {.form = SCHEMA_STRUCT, .fields = (con
     {"duration", &type_string, false},
     {"outputs", &type_map_of_any, false},
     {"steps", &type_map_of_step_status, false},
+    {"workspace", &type_workflow_status_workspace, false},
+    {"priority", &type_integer, false},
+    {"tickets", &type_list_of_tickets, false},
+    {"definition", &type_string, false},
+    {"state", &type_string, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_tickets = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"queue", &type_string, false},
+    {"key", &type_string, false},
+    {"held", &type_string, false},
+    {"waiting", &type_string, false},
     {NULL, NULL, false}}};
 static const SchemaType type_list_of_endpoint = {.form = SCHEMA_LIST, .entry = &schema_endpoint};
 static const SchemaType type_step_status_items = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
@@ -626,19 +643,27 @@ const SchemaType schema_step_status = {.form = SCHEMA_STRUCT, .fields = (const S
     {"startedAt", &schema_time, false},
     {"finishedAt", &schema_time, false},
     {"outputs", &type_map_of_any, false},
+    {"address", &type_string, false},
     {"logUrl", &type_string, false},
     {"endpoints", &type_list_of_endpoint, false},
     {"items", &type_step_status_items, false},
     {"errors", &type_list_of_item_error, false},
+    {"gathered", &type_string, false},
+    {"state", &type_string, false},
     {NULL, NULL, false}}};
 const SchemaType schema_endpoint = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"name", &type_string, false},
+    {"service", &type_string, false},
     {"address", &type_string, false},
     {"url", &type_string, false},
     {NULL, NULL, false}}};
 const SchemaType schema_item_error = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"indexes", &type_string, false},
+    {"count", &type_integer, false},
+    {"reason", &type_string, false},
     {"message", &type_string, false},
+    {"sample", &type_string, false},
     {"pod", &type_string, false},
+    {"workflow", &type_string, false},
     {"logUrl", &type_string, false},
     {NULL, NULL, false}}};

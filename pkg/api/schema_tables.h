@@ -51,6 +51,7 @@ extern const SchemaType schema_step;
 extern const SchemaType schema_step_settings;
 extern const SchemaType schema_step_status;
 extern const SchemaType schema_success;
+extern const SchemaType schema_tickets;
 extern const SchemaType schema_time;
 extern const SchemaType schema_trigger;
 extern const SchemaType schema_trigger_cursor;

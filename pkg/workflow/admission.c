@@ -32,6 +32,12 @@ static Preparation refuse(Run *run, const Problems *problems, Cause *why) {
     return UNPREPARABLE;
 }
 
+static Preparation freeze(Run *run, const Json *spec) {
+    run->frozen = origin_freeze(run->arena, spec);
+    run->priority = json_get_int(spec, "priority", 0);
+    return PREPARED;
+}
+
 static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *spec, Cause *why) {
     // Mistakes in the params should not have to wait their turn to be told.
     Problems problems = {0};
@@ -39,9 +45,11 @@ static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *
     trial.workers_address = json_slice_get(pipeline->spec, "workers").length ? "workers" : NULL;
     if (!origin_compile(run->arena, &trial, spec, &problems))
         return refuse(run, &problems, why);
-    const char *hint = json_slice_string(run->arena, json_slice_get(pipeline->status, "admissionHint"));
+    const char *hint =
+        json_slice_string(run->arena, json_slice_get(pipeline->status, "admissionHint"));
     if (hint)
-        *why = (Cause){"WaitingForPipeline", text_format(run->arena, "Pipeline %s: %s", pipeline->name, hint)};
+        *why = (Cause){"WaitingForPipeline",
+                       text_format(run->arena, "Pipeline %s: %s", pipeline->name, hint)};
     return PREPARING;
 }
 
@@ -49,35 +57,37 @@ static Preparation freeze_pipeline(Run *run, const char *name, Cause *why) {
     Arena *arena = run->arena;
     const Object *pipeline = plan_follow(run->plan, KIND_PIPELINE, name);
     if (!pipeline) {
-        *why = (Cause){"PipelineMissing", text_format(arena, "waiting for Pipeline %s to be created", name)};
+        *why = (Cause){"PipelineMissing",
+                       text_format(arena, "waiting for Pipeline %s to be created", name)};
         return PREPARING;
     }
     Problems problems = {0};
     const Json *template = json_parse_or_null(arena, json_slice_get(pipeline->spec, "template"));
-    const Json *spec = template ? definition_instantiate(arena, template, run->spec, &problems) : NULL;
+    const Json *spec =
+        template ? definition_instantiate(arena, template, run->spec, &problems) : NULL;
     if (!template)
         problems_add(arena, &problems, "spec.pipeline", "Pipeline %s has no template to run", name);
     if (problems.count)
         return refuse(run, &problems, why);
 
-    bool is_child = run->self->owner.kind == KIND_WORKFLOW || run->self->owner.kind == KIND_ENVIRONMENT;
+    bool is_child =
+        run->self->owner.kind == KIND_WORKFLOW || run->self->owner.kind == KIND_ENVIRONMENT;
     bool has_workers = json_slice_get(pipeline->spec, "workers").length > 0;
     if ((!is_child || has_workers) && !is_admitted(run, pipeline))
         return await_pipeline(run, pipeline, spec, why);
     Span workers = json_slice_get(pipeline->status, "workers");
     run->workers_address = json_slice_string(arena, json_slice_get(workers, "address"));
-    run->frozen = origin_freeze(arena, spec);
-    return PREPARED;
+    return freeze(run, spec);
 }
 
 static Preparation freeze_source(Run *run, Cause *why) {
     Problems problems = {0};
-    const Json *template = origin_spec(run->arena, NULL, origin_freeze(run->arena, run->source->spec));
+    const Json *template =
+        origin_spec(run->arena, NULL, origin_freeze(run->arena, run->source->spec));
     const Json *spec = definition_instantiate(run->arena, template, run->spec, &problems);
     if (problems.count)
         return refuse(run, &problems, why);
-    run->frozen = origin_freeze(run->arena, spec);
-    return PREPARED;
+    return freeze(run, spec);
 }
 
 static Preparation find_definition(Run *run, Cause *why) {

@@ -57,7 +57,8 @@ void task_end(Run *run, Task *task, Ending ending) {
 // Charges the attempt to a budget. The wait before the next one, or -1 if there is to be none.
 static int64_t charge(StepRun *step, Task *task, const Verdict *verdict) {
     const Retry *retry = &step->step->retry;
-    VerdictKind kind = step->attempt_kind == KIND_POD ? retry_charge(retry, verdict) : VERDICT_HOPELESS;
+    VerdictKind kind =
+        step->attempt_kind == KIND_POD ? retry_charge(retry, verdict) : VERDICT_HOPELESS;
     if (kind == VERDICT_DISRUPTED) {
         step->disruptions++;
         task->disruptions++;
@@ -66,15 +67,20 @@ static int64_t charge(StepRun *step, Task *task, const Verdict *verdict) {
         return task->disruptions <= retry->disruptions ? delay_ms : -1;
     }
     int64_t failures = task->attempts - task->disruptions;
-    return kind == VERDICT_FAILED && failures <= retry->limit ? retry_delay_ms(retry, failures) : -1;
+    return kind == VERDICT_FAILED && failures <= retry->limit ? retry_delay_ms(retry, failures)
+                                                              : -1;
 }
 
 void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
     run->failed_pods += step->attempt_kind == KIND_POD;
     int64_t disruptions_before = task->disruptions;
     int64_t delay_ms = charge(step, task, verdict);
-    Ending ending = {STEP_FAILED,        {verdict->reason, verdict->message}, NULL, verdict->has_exit_code,
-                     verdict->exit_code, verdict->finished_at};
+    Ending ending = {STEP_FAILED,
+                     {verdict->reason, verdict->message},
+                     NULL,
+                     verdict->has_exit_code,
+                     verdict->exit_code,
+                     verdict->finished_at};
     if (delay_ms < 0) {
         task_end(run, task, ending);
         return;
@@ -88,8 +94,8 @@ void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
         .at = delay_ms ? time_add(run->now, delay_ms) : (WallTime){0},
         .avoid_node = blames_node ? pod_node(task->owned->object) : NULL,
         .note = {verdict->reason,
-                 text_format(run->arena, "attempt %" PRId64 " will be retried%s%s: %s", task->attempts,
-                             delay_ms ? " in " : "",
+                 text_format(run->arena, "attempt %" PRId64 " will be retried%s%s: %s",
+                             task->attempts, delay_ms ? " in " : "",
                              delay_ms ? duration_format(run->arena, delay_ms) : "",
                              text_or(verdict->message, verdict->reason))},
     };

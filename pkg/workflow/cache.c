@@ -10,9 +10,9 @@ enum { KEY_DIGITS = 40 };
 
 // Stored entries are found by this hash, so what goes into it can never change.
 static const char *entry_name(Run *run, StepRun *step, const Task *task) {
-    static const char *const KEYED[] = {"image",     "script", "interpreter", "command",
-                                        "args",      "env",    "envFrom",     "workingDir",
-                                        "resources", "pod",    "outputs"};
+    static const char *const KEYED[] = {"image",     "script", "interpreter",  "command",
+                                        "args",      "env",    "envFrom",      "workingDir",
+                                        "resources", "pod",    "nodeSelector", "outputs"};
     Arena *arena = run->arena;
     TaskValues values;
     Cause failure;
@@ -34,7 +34,8 @@ static const char *entry_name(Run *run, StepRun *step, const Task *task) {
 static const Json *usable(const Run *run, const Step *step, const Object *entry) {
     const Json *spec = json_parse_or_null(run->arena, entry->spec);
     if (time_reached(run->now, json_get_time(spec, "expiresAt")) || object_is_deleting(entry) ||
-        (step->cache_ttl_ms && time_reached(run->now, time_add(entry->created_at, step->cache_ttl_ms))))
+        (step->cache_ttl_ms &&
+         time_reached(run->now, time_add(entry->created_at, step->cache_ttl_ms))))
         return NULL;
     for (size_t i = 0; i < step->outputs.count; i++)
         if (!json_get(json_get(spec, "outputs"), step->outputs.items[i].name))
@@ -59,7 +60,8 @@ Reuse cache_look_up(Run *run, StepRun *step, const Task *task, const char *tag, 
     return REUSE_FOUND;
 }
 
-static const Json *new_entry(const Run *run, const Step *step, const char *name, const Json *outputs) {
+static const Json *new_entry(const Run *run, const Step *step, const char *name,
+                             const Json *outputs) {
     Json *entry = object_new(run->arena, KIND_CACHED_RESULT, run->self->namespace, name);
     object_set_label(entry, LABEL_WORKFLOW, run->self->name);
     object_set_label(entry, LABEL_STEP, step->name);

@@ -21,11 +21,8 @@ static const char *held_queues(const Run *run, const Step *step) {
     add_held_queue(&names, object_annotation(run->self, ANNOTATION_HELD_QUEUES));
     add_held_queue(&names, run->definition->queue.name);
     add_held_queue(&names, step->queue.name);
-    for (size_t i = 0; i < step->dependencies.count; i++) {
-        const Step *dependency = &run->definition->steps[step->dependencies.items[i]];
-        if (dependency->kind == STEP_SERVICE)
-            add_held_queue(&names, dependency->queue.name);
-    }
+    for (size_t i = 0; i < step->service_queues.count; i++)
+        add_held_queue(&names, step->service_queues.items[i]);
     return builder_text(&names);
 }
 
@@ -55,7 +52,8 @@ static Cause cause_of(const Run *run, const Object *child) {
     const RunDigest *digest = child->digest;
     if (!digest->message)
         return (Cause){digest->reason};
-    return (Cause){digest->reason, text_format(run->arena, "%s (in %s)", digest->message, child->name)};
+    return (Cause){digest->reason,
+                   text_format(run->arena, "%s (in %s)", digest->message, child->name)};
 }
 
 void child_attempt_observe(Run *run, StepRun *step, Task *task) {
@@ -64,15 +62,17 @@ void child_attempt_observe(Run *run, StepRun *step, Task *task) {
     Cause cause = cause_of(run, child);
     int64_t timeout_ms = step->step->timeouts.run_ms;
     if (digest->phase == RUN_SUCCEEDED) {
-        const Json *outputs = json_parse_or_null(run->arena, json_slice_get(child->status, "outputs"));
+        const Json *outputs =
+            json_parse_or_null(run->arena, json_slice_get(child->status, "outputs"));
         task_end(run, task, (Ending){STEP_SUCCEEDED, {0}, outputs, .at = digest->finished_at});
     } else if (run_phase_is_terminal(digest->phase)) {
         task_end(run, task, (Ending){STEP_FAILED, cause, .at = digest->finished_at});
     } else if (timeout_ms && plan_deadline(run->plan, time_add(task->at, timeout_ms)) &&
                attempt_confirms_deadline(run, task->owned->object, "Timeout")) {
         task_end(run, task,
-                 ending_failed("Timeout", text_format(run->arena, "%s did not end within %s", child->name,
-                                                      duration_format(run->arena, timeout_ms))));
+                 ending_failed("Timeout",
+                               text_format(run->arena, "%s did not end within %s", child->name,
+                                           duration_format(run->arena, timeout_ms))));
     } else {
         task->is_running = digest->phase != RUN_PENDING;
         task->note = cause.reason ? cause : (Cause){0};

@@ -13,7 +13,8 @@ typedef struct {
 
 // Nothing is exposed before the step has a pod.
 static size_t port_count(const StepRun *step) {
-    bool has_pod = step->tasks.count && (step->tasks.items[0].uid_mark || step->tasks.items[0].attempts > 1 || step->endpoints);
+    bool has_pod = step->tasks.count && (step->tasks.items[0].uid_mark ||
+                                         step->tasks.items[0].attempts > 1 || step->endpoints);
     return step->step && has_pod ? json_count(json_get(step->step->fields, "expose")) : 0;
 }
 
@@ -54,7 +55,8 @@ static Request ingress_request(const Run *run, const StepRun *step, const Port *
     const Object *service = port->service->object;
     Json *ingress = object_new_owned(run->arena, KIND_INGRESS, port->name, service);
     // Blocking the Service's deletion would take rights on its finalizers.
-    json_remove((Json *)json_at(json_path(ingress, "metadata.ownerReferences"), 0), "blockOwnerDeletion");
+    json_remove((Json *)json_at(json_path(ingress, "metadata.ownerReferences"), 0),
+                "blockOwnerDeletion");
     add_labels(run, step, labels_of(ingress));
     Json *spec = json_edit_object(ingress, "spec");
     json_put(spec, "ingressClassName", json_get(port->ingress, "className"));
@@ -105,7 +107,8 @@ bool expose_observe(Run *run, StepRun *step, Cause *failure) {
         if (reply.state != REPLY_REFUSED)
             continue;
         Verdict verdict = pod_refusal(run->arena, reply.error, reply.message);
-        *failure = (Cause){"ExposeFailed", text_format(run->arena, "expose[%zu]: %s", i, verdict.message)};
+        *failure =
+            (Cause){"ExposeFailed", text_format(run->arena, "expose[%zu]: %s", i, verdict.message)};
         if (verdict.kind != VERDICT_PENDING)
             return false;
         step->tasks.items[0].note = (Cause){verdict.reason, failure->message};

@@ -26,13 +26,15 @@ static bool count_items(Run *run, StepRun *step, int64_t *total, Cause *failure)
         *total = json_type_of(value) == JSON_LIST ? (int64_t)json_count(value) : -1;
     if (*total >= 0)
         return true;
-    const char *got = json_is_numeric(value) ? json_encode(run->arena, value) : json_type_name(value);
-    *failure = (Cause){
-        "InputInvalid",
-        text_format(run->arena, "%s: %s is %s, but must be %s", field,
-                    problem_quote(run->arena, expr_source(expr)), got,
-                    for_each->count ? "a whole number from 0; int() converts a string"
-                                    : "a list; declare the output as a list, or use forEach.count")};
+    const char *got =
+        json_is_numeric(value) ? json_encode(run->arena, value) : json_type_name(value);
+    *failure =
+        (Cause){"InputInvalid",
+                text_format(run->arena, "%s: %s is %s, but must be %s", field,
+                            problem_quote(run->arena, expr_source(expr)), got,
+                            for_each->count
+                                ? "a whole number from 0; int() converts a string"
+                                : "a list; declare the output as a list, or use forEach.count")};
     return false;
 }
 
@@ -42,23 +44,26 @@ static bool check_limits(const Run *run, const StepRun *step, Cause *failure) {
     int64_t max_items = MIN(run->plan->snapshot->settings->max_items, FOR_EACH_MAX_ITEMS);
     int64_t pods = total + run->launched_pods;
     for (const StepRun *other = run->steps; other < run->steps + run->step_count; other++)
-        if (other != step && other->fan_out && other->attempt_kind == KIND_POD && step_is_active(other))
+        if (other != step && other->fan_out && other->attempt_kind == KIND_POD &&
+            step_is_active(other))
             pods += other->fan_out->total - other->fan_out->cursor;
     // No value is shorter than a digit and a comma.
     int64_t outputs = (int64_t)json_count(step->fan_out->gathered.names);
     if (total > max_items)
-        *failure = (Cause){"TooManyItems",
-                           text_format(arena,
-                                       "forEach: %" PRId64 " items are more than the limit of %" PRId64
-                                       "; give each item a batch, or spread them over child runs",
-                                       total, max_items)};
+        *failure =
+            (Cause){"TooManyItems",
+                    text_format(arena,
+                                "forEach: %" PRId64 " items are more than the limit of %" PRId64
+                                "; give each item a batch, or spread them over child runs",
+                                total, max_items)};
     else if (run->definition->keep_pods == KEEP_ALL && step->attempt_kind == KIND_POD &&
              pods > KEEP_ALL_MAX_PODS)
-        *failure = (Cause){"TooManyItems",
-                           text_format(arena,
-                                       "keepPods: All keeps at most %d pods, and this run would make "
-                                       "%" PRId64 "; use Auto, Failed or None",
-                                       KEEP_ALL_MAX_PODS, pods)};
+        *failure =
+            (Cause){"TooManyItems",
+                    text_format(arena,
+                                "keepPods: All keeps at most %d pods, and this run would make "
+                                "%" PRId64 "; use Auto, Failed or None",
+                                KEEP_ALL_MAX_PODS, pods)};
     else if (total * outputs * 2 > GATHERED_MAX_BYTES)
         *failure = (Cause){"OutputTooLarge",
                            text_format(arena,
@@ -134,8 +139,9 @@ static bool is_doomed(const StepRun *step) {
 void fan_out_advance(Run *run, StepRun *step) {
     FanOut *fan_out = step->fan_out;
     int64_t width = step->step->for_each->parallelism;
-    while (fan_out->cursor < fan_out->total && (int64_t)step->tasks.count + step->lingering < width &&
-           !is_doomed(step) && task_has_room(run, step)) {
+    while (fan_out->cursor < fan_out->total &&
+           (int64_t)step->tasks.count + step->lingering < width && !is_doomed(step) &&
+           task_has_room(run, step)) {
         if (run->reuses >= REUSES_PER_ROUND) {
             plan_wake_at(run->plan, run->now);
             return;
@@ -154,11 +160,10 @@ void fan_out_advance(Run *run, StepRun *step) {
 static Ending failure_of(Run *run, const StepRun *step) {
     const FanOut *fan_out = step->fan_out;
     if (fan_out->total < min_successes(step))
-        return ending_failed("InputInvalid",
-                             text_format(run->arena,
-                                         "forEach.minSuccesses is %" PRId64
-                                         ", but there are only %" PRId64 " items",
-                                         min_successes(step), fan_out->total));
+        return ending_failed("InputInvalid", text_format(run->arena,
+                                                         "forEach.minSuccesses is %" PRId64
+                                                         ", but there are only %" PRId64 " items",
+                                                         min_successes(step), fan_out->total));
     if (!is_out_of_reach(step))
         return ending_failed(
             "OutputTooLarge",
@@ -191,7 +196,8 @@ void fan_out_settle(Run *run, StepRun *step) {
         if (!step->tasks.count)
             step_end(run, step, failure_of(run, step));
     } else if (fan_out->succeeded + fan_out->failed == fan_out->total) {
-        step_end(run, step, is_out_of_reach(step) ? failure_of(run, step) : success_of(run, fan_out));
+        step_end(run, step,
+                 is_out_of_reach(step) ? failure_of(run, step) : success_of(run, fan_out));
     }
 }
 

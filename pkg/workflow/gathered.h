@@ -1,7 +1,7 @@
 // The outputs of a forEach step's items, kept as one string until the step succeeds.
 //
-// The first line is "v1 " and the outputs' names as a JSON list. Then comes a line for each item, in
-// order: its values as JSON with commas between, or nothing if it has not succeeded.
+// The first line is "v1 " and the outputs' names as a JSON list. Then comes a line for each item,
+// in order: its values as JSON with commas between, or nothing if it has not succeeded.
 #pragma once
 
 #include "base/json.h"

@@ -3,8 +3,9 @@
 enum { HEADLINE_MAX_BYTES = 512 };
 
 Cause headline_of_step(const Run *run, const StepRun *step) {
-    const char *message = text_format(run->arena, "%s: %s", step->name,
-                                      text_or(step->cause.message, text_or(step->cause.reason, "")));
+    const char *message =
+        text_format(run->arena, "%s: %s", step->name,
+                    text_or(step->cause.message, text_or(step->cause.reason, "")));
     return (Cause){step->cause.reason, text_head(run->arena, message, HEADLINE_MAX_BYTES)};
 }
 

@@ -8,7 +8,8 @@ static Json *new_group(Run *run, const StepRun *step, const Task *task, const ch
     Json *group = json_new_object(run->arena);
     json_put_string(group, "reason", task->ending.cause.reason);
     json_put_string(group, "message", kind);
-    json_put_string(group, "sample", text_head(run->arena, task->ending.cause.message, SAMPLE_MAX_BYTES));
+    json_put_string(group, "sample",
+                    text_head(run->arena, task->ending.cause.message, SAMPLE_MAX_BYTES));
     json_put_string(group, step->attempt_kind == KIND_POD ? "pod" : "workflow", task->name);
     return group;
 }
@@ -17,8 +18,8 @@ void item_errors_add(Run *run, StepRun *step, const Task *failed) {
     Arena *arena = run->arena;
     const Ending *ending = &failed->ending;
     bool is_exit = ending->has_exit_code && text_equal(ending->cause.reason, "Error");
-    const char *kind =
-        is_exit ? text_format(arena, "exit %d", ending->exit_code) : text_or(ending->cause.reason, "Error");
+    const char *kind = is_exit ? text_format(arena, "exit %d", ending->exit_code)
+                               : text_or(ending->cause.reason, "Error");
     const Json *groups = step->fan_out->errors;
     const Json *before = json_find(groups, "message", kind);
     if (!before && json_count(groups) >= KINDS_KEPT)
@@ -38,17 +39,20 @@ void item_errors_add(Run *run, StepRun *step, const Task *failed) {
 
 Cause item_errors_summary(Arena *arena, const FanOut *fan_out) {
     Builder out = {.arena = arena};
-    builder_format(&out, "%" PRId64 " of %" PRId64 " items failed", fan_out->failed, fan_out->total);
+    builder_format(&out, "%" PRId64 " of %" PRId64 " items failed", fan_out->failed,
+                   fan_out->total);
     for (size_t i = 0; i < json_count(fan_out->errors); i++) {
         const Json *group = json_at(fan_out->errors, i);
         const char *kind = text_or(json_get_string(group, "message"), "");
         const char *sample = json_get_string(group, "sample");
-        builder_format(&out, "%s [%s]: ", i ? ";" : ":", text_or(json_get_string(group, "indexes"), ""));
+        builder_format(&out, "%s [%s]: ", i ? ";" : ":",
+                       text_or(json_get_string(group, "indexes"), ""));
         // With one kind of error there is room to say what it was.
         bool has_room = sample && json_count(fan_out->errors) == 1;
         if (!has_room || !text_starts_with(sample, kind))
             builder_format(&out, "%s%s", kind, has_room ? ": " : "");
         builder_add(&out, has_room ? sample : "");
     }
-    return (Cause){text_or(json_get_string(json_at(fan_out->errors, 0), "reason"), "Error"), out.data};
+    return (Cause){text_or(json_get_string(json_at(fan_out->errors, 0), "reason"), "Error"),
+                   out.data};
 }

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "pod/digest.h"
 #include "workflow/attempt.h"
+#include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
 
 #define FINALIZER_ORPHAN "orphan"
@@ -16,26 +17,17 @@ static bool may_be_orphaned(Run *run, const Object *object) {
            plan_get(run->plan, object->kind, object->name, "owner").state != REPLY_PRESENT;
 }
 
-// Unlike a delete, this keeps the pod's logs.
-static void end_by_deadline(Run *run, const Object *pod) {
-    Json *patch = json_new_object(run->arena);
-    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
-    json_set_int(json_edit_object(patch, "spec"), "activeDeadlineSeconds", 1);
-    Reply reply = plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, "deadline", patch});
-    if (reply.state == REPLY_REFUSED)
-        plan_delete(run->plan, pod);
-}
-
 static Verdict verdict_of(const Run *run, const Object *pod) {
     const StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
-    return pod_verdict(run->arena, pod, step && step->step ? &step->step->timeouts : &(Timeouts){0}, run->now);
+    return pod_verdict(run->arena, pod, step && step->step ? &step->step->timeouts : &(Timeouts){0},
+                       run->now);
 }
 
 static void stop_pod(Run *run, const Object *pod) {
     Verdict verdict = verdict_of(run, pod);
     bool has_result = verdict.kind == VERDICT_SUCCEEDED || verdict.kind == VERDICT_FAILED;
     if (has_result && time_is_set(verdict.started_at) && !run->is_halted)
-        end_by_deadline(run, pod);
+        pod_attempt_end_by_deadline(run, pod);
     else
         plan_delete(run->plan, pod);
 }
@@ -47,25 +39,28 @@ static bool is_success(const Run *run, const Object *pod) {
     return !is_to_blame && verdict_of(run, pod).kind == VERDICT_SUCCEEDED;
 }
 
-static void clear_pod(Run *run, const Retention *retention, const Object *pod) {
-    bool has_stopped = pod_has_stopped(pod);
+static void clear_pod(Run *run, const Retention *retention, const Owned *owned) {
+    const Object *pod = owned->object;
     if (object_is_deleting(pod)) {
         // A run that is deleted waits until its pods are gone, which is when their grace is over.
         bool is_going = !object_is_deleting(run->self) || !pod->deletion_grace_s;
-        if (has_stopped && is_going)
+        if (owned->has_stopped && is_going)
             plan_release(run->plan, pod, retention_labels(run, retention, NULL));
-        else if (plan_deadline(run->plan, pod_stuck_at(pod)) && attempt_confirms_deadline(run, pod, "stuck"))
+        else if (plan_deadline(run->plan, pod_stuck_at(pod)) &&
+                 attempt_confirms_deadline(run, pod, "stuck"))
             plan_force_delete(run->plan, pod);
         return;
     }
-    if (!has_stopped) {
+    if (!owned->has_stopped) {
         stop_pod(run, pod);
         return;
     }
     bool has_succeeded = is_success(run, pod);
     if (retention_keeps(run, retention, has_succeeded) && !object_is_deleting(run->self))
-        plan_release(run->plan, pod,
-                     retention_labels(run, retention, step_phase_name(has_succeeded ? STEP_SUCCEEDED : STEP_FAILED)));
+        plan_release(
+            run->plan, pod,
+            retention_labels(run, retention,
+                             step_phase_name(has_succeeded ? STEP_SUCCEEDED : STEP_FAILED)));
     else
         plan_delete(run->plan, pod);
 }
@@ -73,7 +68,7 @@ static void clear_pod(Run *run, const Retention *retention, const Object *pod) {
 // False if nothing is left to do for it.
 static bool clear_child(Run *run, const Owned *owned) {
     const Object *child = owned->object;
-    if (owned_has_stopped(owned)) {
+    if (owned->has_stopped) {
         plan_release(run->plan, child, NULL);
         return object_has_finalizer(child, FINALIZER_RESULT);
     }
@@ -93,7 +88,7 @@ static bool clear(Run *run, const Retention *retention, const Owned *owned) {
     if (object->kind == KIND_WORKFLOW)
         return clear_child(run, owned);
     if (object->kind == KIND_POD)
-        clear_pod(run, retention, object);
+        clear_pod(run, retention, owned);
     else if (!object_is_deleting(object))
         plan_delete(run->plan, object);
     return object->kind == KIND_POD || !object_is_deleting(object);

@@ -14,11 +14,13 @@ RunMemo *origin_memo(const Run *run) {
 }
 
 const Json *origin_freeze(Arena *arena, const Json *spec) {
-    static const char *const LEFT_OUT[] = {"suspend", "cancel", "signals", "pipeline", "resumeFrom"};
+    static const char *const LEFT_OUT[] = {"suspend", "cancel", "signals", "pipeline",
+                                           "resumeFrom"};
     Json *definition = json_shallow_copy(arena, spec);
     for (size_t i = 0; i < COUNT_OF(LEFT_OUT); i++)
         json_remove(definition, LEFT_OUT[i]);
-    return json_new_string(arena, text_format(arena, VERSION_MARK "%s", json_encode(arena, definition)));
+    return json_new_string(arena,
+                           text_format(arena, VERSION_MARK "%s", json_encode(arena, definition)));
 }
 
 const Json *origin_spec(Arena *arena, const Json *spec, const Json *frozen) {
@@ -35,7 +37,8 @@ int origin_depth(const Object *run) {
     return (int)MAX(0, MIN(depth, DEFINITION_MAX_DEPTH + 1));
 }
 
-const Definition *origin_compile(Arena *arena, const Run *run, const Json *spec, Problems *problems) {
+const Definition *origin_compile(Arena *arena, const Run *run, const Json *spec,
+                                 Problems *problems) {
     CompileOptions options = {.field = "spec",
                               .max_items = FOR_EACH_MAX_ITEMS,
                               .has_workers = run->workers_address != NULL};

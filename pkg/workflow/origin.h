@@ -19,7 +19,8 @@ const Json *origin_freeze(Arena *arena, const Json *spec);
 // The spec that holds the run's definition.
 const Json *origin_spec(Arena *arena, const Json *spec, const Json *frozen);
 
-const Definition *origin_compile(Arena *arena, const Run *run, const Json *spec, Problems *problems);
+const Definition *origin_compile(Arena *arena, const Run *run, const Json *spec,
+                                 Problems *problems);
 
 // Sets run->definition, from the memo if it can.
 MUST_USE bool origin_load(Run *run, Cause *failure);

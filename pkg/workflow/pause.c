@@ -26,7 +26,8 @@ static void observe_gate(Run *run, StepRun *step, WallTime since) {
     } else if (signal) {
         const char *why = value ? text_printable(arena, expr_value_text(arena, value)) : "";
         step_end(run, step,
-                 ending_failed("Rejected", text_format(arena, "not approved%s%s", *why ? ": " : "", why)));
+                 ending_failed("Rejected",
+                               text_format(arena, "not approved%s%s", *why ? ": " : "", why)));
     } else if (timeout_ms && plan_deadline(run->plan, time_add(since, timeout_ms))) {
         // A signal that the cache lacks makes the write of this verdict conflict.
         step_end(run, step,
@@ -45,7 +46,8 @@ static void observe_sleep(Run *run, StepRun *step, WallTime since) {
         return;
     }
     step->phase = STEP_RUNNING;
-    step->cause.message = text_format(run->arena, "sleeping until %s", time_format(run->arena, end));
+    step->cause.message =
+        text_format(run->arena, "sleeping until %s", time_format(run->arena, end));
 }
 
 void pause_observe(Run *run, StepRun *step) {

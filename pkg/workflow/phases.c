@@ -47,7 +47,8 @@ static bool stop_steps(Run *run, Section section, Cause cause) {
 }
 
 bool phases_stop_all(Run *run) {
-    return stop_steps(run, (Section){run->steps, run->steps + run->step_count}, (Cause){run->cause.reason});
+    return stop_steps(run, (Section){run->steps, run->steps + run->step_count},
+                      (Cause){run->cause.reason});
 }
 
 static Cause first_failure(const Run *run) {
@@ -55,23 +56,28 @@ static Cause first_failure(const Run *run) {
     return step ? headline_of_step(run, step) : (Cause){0};
 }
 
-static void fail(Run *run, Cause cause) {
-    Cause earlier = first_failure(run);
-    run->cause = earlier.reason ? earlier : cause;
-    run_set_phase(run, RUN_FAILING);
+// Outputs are worked out as early as they can be, so that `finally` sees it if they fail.
+static bool outputs_await_finally(const Run *run) {
+    const StepIndexes *reads = &run->definition->output_reads;
+    for (size_t i = 0; i < reads->count; i++)
+        if (reads->items[i] >= run->definition->main_count)
+            return true;
+    return false;
+}
+
+// Gives the run its outputs, or else a cause.
+static void evaluate_outputs(Run *run) {
+    PodInputs outputs = {0};
+    if (scope_evaluate_all(run, scope_of_run(run, &run->definition->output_reads),
+                           &run->definition->outputs, "spec.outputs", &outputs, &run->cause))
+        run->outputs = inputs_to_object(run->arena, &outputs);
 }
 
 static void conclude_steps(Run *run) {
-    PodInputs outputs = {0};
-    Cause failure = {"Error"};
-    if (run->first_failure ||
-        !scope_evaluate_all(run, scope_of_run(run, &run->definition->output_reads),
-                            &run->definition->outputs, "spec.outputs", &outputs, &failure)) {
-        fail(run, failure);
-        return;
-    }
-    run->outputs = inputs_to_object(run->arena, &outputs);
-    run_set_phase(run, RUN_SUCCEEDING);
+    run->cause = first_failure(run);
+    if (!run->cause.reason && !outputs_await_finally(run))
+        evaluate_outputs(run);
+    run_set_phase(run, run->cause.reason ? RUN_FAILING : RUN_SUCCEEDING);
 }
 
 static Cause timeout_of(const Run *run, const char *field, int64_t timeout_ms) {
@@ -87,7 +93,9 @@ static void advance_running(Run *run) {
         run->cause = CAUSE_CANCELLED;
         run_set_phase(run, RUN_ABORTING);
     } else if (timeout_ms && plan_deadline(run->plan, time_add(run->started_at, timeout_ms))) {
-        fail(run, timeout_of(run, "timeout", timeout_ms));
+        run->cause =
+            run->first_failure ? first_failure(run) : timeout_of(run, "timeout", timeout_ms);
+        run_set_phase(run, RUN_FAILING);
     } else {
         advance_steps(run, main_steps(run));
         run->has_moved |= is_settled(main_steps(run));
@@ -98,10 +106,13 @@ static void advance_running(Run *run) {
 static Cause abort_cause(const Run *run) {
     if (run->phase == RUN_ABORTING || !run->first_failure)
         return run->cause;
-    return (Cause){"RunFailed", text_format(run->arena, "stopped because %s failed", run->first_failure)};
+    return (Cause){"RunFailed",
+                   text_format(run->arena, "stopped because %s failed", run->first_failure)};
 }
 
 static void finish(Run *run) {
+    if (!run->cause.reason && outputs_await_finally(run))
+        evaluate_outputs(run);
     if (run->phase == RUN_ABORTING)
         run_set_phase(run, RUN_ABORTED);
     else

@@ -4,7 +4,8 @@
 //      |-----> Failing -> HandlingFailure --> Failed
 //      '-----> Aborting --------------------> Aborted
 //
-// `finally` runs in Succeeding, HandlingFailure and Aborting, once the other steps' pods have stopped.
+// `finally` runs in Succeeding, HandlingFailure and Aborting, once the other steps' pods have
+// stopped.
 #pragma once
 
 #include "workflow/run.h"

@@ -12,8 +12,6 @@
 enum { LOG_TAIL_LINES = 20, LOG_TAIL_BYTES = 400, EVENT_READS_PER_ROUND = 4 };
 
 #define OUTPUT_LOG_PATIENCE_MS (5 * MINUTE_MS)
-// Healthy pods start sooner than this, and listing Events is dear for the API server.
-#define FIRST_EVENT_READ_MS (4 * SECOND_MS)
 
 static void add_variable(Arena *arena, PodInputs *variables, const char *name, const Json *value) {
     if (value)
@@ -60,26 +58,22 @@ static Reply read_log(Run *run, const Task *task, const char *container, int tai
                                          .container = container, .tail_lines = tail_lines});
 }
 
-// The pod's newest warning, read at ages that double up to a minute.
-static const char *read_warning(Run *run, const StepRun *step, const Task *task) {
-    const Object *pod = task->owned->object;
+// The pod's newest warning. It is read again at ages that double, and then each minute.
+static const char *read_warning(Run *run, const StepRun *step, const Object *pod) {
     int64_t age_ms = run->now.unix_ms - pod->created_at.unix_ms;
-    int64_t next_ms = FIRST_EVENT_READ_MS;
+    int64_t next_ms = SECOND_MS;
     while (next_ms <= age_ms && next_ms < MINUTE_MS)
         next_ms *= 2;
     if (next_ms <= age_ms)
         next_ms = (age_ms / MINUTE_MS + 1) * MINUTE_MS;
     plan_wake_at(run->plan, time_add(pod->created_at, next_ms));
-    if (age_ms < FIRST_EVENT_READ_MS)
-        return NULL;
-    Reply events = plan_ask(
-        run->plan,
-        (Request){VERB_LIST, KIND_EVENT, pod->name, text_format(run->arena, "%" PRId64, next_ms),
-                  .field_selector =
-                      text_format(run->arena, "involvedObject.uid=%s,type=Warning", pod->uid)});
+    Request list = {VERB_LIST, KIND_EVENT, pod->name, text_format(run->arena, "%" PRId64, next_ms)};
+    list.field_selector = text_format(run->arena, "involvedObject.uid=%s,type=Warning", pod->uid);
+    Reply events = plan_ask(run->plan, list);
     if (events.state == REPLY_PRESENT)
         return pod_newest_warning(run->arena, events.body);
-    return text_equal(step->cause.reason, "NotStarting") ? step->cause.message : NULL;
+    return text_equal(step->cause.reason, "NotStarting") && !step->fan_out ? step->cause.message
+                                                                           : NULL;
 }
 
 static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
@@ -89,15 +83,28 @@ static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *
     if (!verdict->wants_event || !may_read)
         return;
     run->event_reads++;
-    const char *warning = read_warning(run, step, task);
+    const char *warning = read_warning(run, step, task->owned->object);
     if (warning)
         task->note = (Cause){"NotStarting", warning};
+}
+
+void pod_attempt_end_by_deadline(Run *run, const Object *pod) {
+    Json *patch = json_new_object(run->arena);
+    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
+    json_set_int(json_edit_object(patch, "spec"), "activeDeadlineSeconds", POD_STOP_DEADLINE_S);
+    Reply reply =
+        plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, "deadline", patch});
+    if (reply.state == REPLY_REFUSED)
+        plan_delete(run->plan, pod);
 }
 
 static void observe_running(Run *run, StepRun *step, Task *task) {
     const Object *pod = task->owned->object;
     task->is_running = true;
-    if (!step_is_service(step) || !pod_is_ready(pod) || !pod_address(pod) || object_is_deleting(pod))
+    if (pod_needs_deadline(pod))
+        pod_attempt_end_by_deadline(run, pod); // its native sidecars wait for the other containers
+    if (!step_is_service(step) || !pod_is_ready(pod) || !pod_address(pod) ||
+        object_is_deleting(pod))
         return;
     step->is_ready = true;
     run->is_urgent |= !text_equal(step->address, pod_address(pod));
@@ -123,7 +130,8 @@ static bool read_outputs(Run *run, const StepRun *step, const Task *task, Verdic
         if (result->values || !object_is_deleting(task->owned->object))
             return true;
     }
-    WallTime since = {MAX(verdict->finished_at.unix_ms, run->plan->snapshot->connected_since.unix_ms)};
+    WallTime since = {
+        MAX(verdict->finished_at.unix_ms, run->plan->snapshot->connected_since.unix_ms)};
     bool may_come = log.state != REPLY_ABSENT && !object_is_deleting(task->owned->object);
     if (log.state == REPLY_NONE ||
         (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS))))
@@ -137,7 +145,8 @@ static bool read_outputs(Run *run, const StepRun *step, const Task *task, Verdic
 static void observe_success(Run *run, StepRun *step, Task *task, Verdict *verdict) {
     OutputsResult outputs = {0};
     if (step_is_service(step))
-        outputs = (OutputsResult){NULL, "ServiceEnded", "it exited 0 while its dependents needed it"};
+        outputs =
+            (OutputsResult){NULL, "ServiceEnded", "it exited 0 while its dependents needed it"};
     else if (!read_outputs(run, step, task, verdict, &outputs))
         return;
     if (outputs.reason) {
@@ -177,7 +186,8 @@ void pod_attempt_observe(Run *run, StepRun *step, Task *task) {
         return;
     }
     task->is_running = time_is_set(verdict.started_at);
-    if (verdict.is_timed_out && !attempt_confirms_deadline(run, task->owned->object, verdict.reason)) {
+    if (verdict.is_timed_out &&
+        !attempt_confirms_deadline(run, task->owned->object, verdict.reason)) {
         task->note = step->cause;
         return;
     }

@@ -18,7 +18,8 @@ static Json *free_form_fields(Arena *arena, const Step *step) {
     return json_count(fields) ? fields : NULL;
 }
 
-static Preparation check_fields(Run *run, const Step *step, Json *fields, const char *hash, Cause *why) {
+static Preparation check_fields(Run *run, const Step *step, Json *fields, const char *hash,
+                                Cause *why) {
     Arena *arena = run->arena;
     const char *name = object_name_for(arena, run->self->name, hash);
     Request request = {VERB_DRY_RUN, KIND_POD, name};
@@ -42,8 +43,9 @@ static Preparation check_fields(Run *run, const Step *step, Json *fields, const 
     Verdict verdict = pod_refusal(arena, reply.error, reply.message);
     if (!text_equal(verdict.reason, "InvalidSpec"))
         return PREPARED;
-    *why = (Cause){verdict.reason, text_format(arena, "%s%s: %s", step->field,
-                                               json_has(fields, "pod") ? ".pod" : "", verdict.message)};
+    *why = (Cause){verdict.reason,
+                   text_format(arena, "%s%s: %s", step->field,
+                               json_has(fields, "pod") ? ".pod" : "", verdict.message)};
     return UNPREPARABLE;
 }
 
@@ -56,7 +58,8 @@ Preparation preflight_check(Run *run, Cause *why) {
         const Step *step = &run->definition->steps[i];
         bool is_pod = step->kind == STEP_POD || step->kind == STEP_SERVICE;
         Json *fields = is_pod ? free_form_fields(run->arena, step) : NULL;
-        const char *hash = fields ? hash_hex(run->arena, span_of(json_encode(run->arena, fields)), 32) : NULL;
+        const char *hash =
+            fields ? hash_hex(run->arena, span_of(json_encode(run->arena, fields)), 32) : NULL;
         if (!hash || map_get(&checked, hash))
             continue;
         map_put(&checked, hash, step);

@@ -22,7 +22,8 @@ static void load_steps(Source *source, const Json *status) {
         *step = (StepRun){run->definition->steps[i].name, &run->definition->steps[i]};
         step_status_decode(run->arena, json_get(json_get(status, "steps"), step->name), true, step);
         if (step->fan_out && !step->outputs)
-            step->outputs = gathered_lists(run->arena, &step->fan_out->gathered, step->fan_out->total);
+            step->outputs =
+                gathered_lists(run->arena, &step->fan_out->gathered, step->fan_out->total);
         map_put(&run->steps_by_name, step->name, step);
     }
 }
@@ -59,14 +60,16 @@ void resume_load(Run *run, Cause *failure) {
     const Run *source = memo->source ? &memo->source->run : NULL;
     if (!source || (run->source_uid && !text_equal(run->source_uid, source->self->uid)))
         *failure = (Cause){"SourceMissing",
-                           text_format(run->arena, "spec.resumeFrom: no Workflow is named %s in this namespace",
+                           text_format(run->arena,
+                                       "spec.resumeFrom: no Workflow is named %s in this namespace",
                                        problem_quote(run->arena, name))};
     else if (!run_phase_is_terminal(source->phase))
-        *failure = (Cause){"SourceNotFinished",
-                           text_format(run->arena,
-                                       "spec.resumeFrom: %s is still %s; wait for it to end, or cancel it, "
-                                       "then create this run again",
-                                       name, run_phase_name(source->phase))};
+        *failure = (Cause){
+            "SourceNotFinished",
+            text_format(run->arena,
+                        "spec.resumeFrom: %s is still %s; wait for it to end, or cancel it, "
+                        "then create this run again",
+                        name, run_phase_name(source->phase))};
     else
         run->source = memo->source;
 }
@@ -89,10 +92,12 @@ static StepRun *counterpart(const Run *run, const StepRun *step) {
         if (!run->steps[now->dependencies.items[i]].is_unchanged)
             return NULL;
     if (now->mounts_workspace != before->step->mounts_workspace ||
-        (now->mounts_workspace && !text_equal(run->workspace.claim, run->source->run.workspace.claim)))
+        (now->mounts_workspace &&
+         !text_equal(run->workspace.claim, run->source->run.workspace.claim)))
         return NULL;
-    bool is_alike = json_equal(without_for_each(run->arena, now), without_for_each(run->arena, before->step)) &&
-                    json_equal(now->child_spec, before->step->child_spec);
+    bool is_alike =
+        json_equal(without_for_each(run->arena, now), without_for_each(run->arena, before->step)) &&
+        json_equal(now->child_spec, before->step->child_spec);
     return is_alike ? before : NULL;
 }
 
@@ -100,14 +105,16 @@ void resume_compare(Run *run, StepRun *step) {
     if (!run->source || step->is_unchanged)
         return;
     StepKind kind = step->step->kind;
-    int64_t items = step->fan_out ? step->fan_out->total : json_int(json_path(step->stored, "items.total"), -1);
+    int64_t items =
+        step->fan_out ? step->fan_out->total : json_int(json_path(step->stored, "items.total"), -1);
     bool has_no_items = step->phase == STEP_SUCCEEDED && items == 0;
     if (step->phase == STEP_SUCCEEDED && text_equal(step->cause.reason, "Resumed")) {
         step->is_unchanged = true;
     } else if (step->phase == STEP_SKIPPED) {
         const StepRun *before = map_get(&run->source->run.steps_by_name, step->name);
         step->is_unchanged = before && before->phase == STEP_SKIPPED;
-    } else if (step->phase != STEP_UNREACHED && (kind == STEP_GATE || kind == STEP_SERVICE || has_no_items)) {
+    } else if (step->phase != STEP_UNREACHED &&
+               (kind == STEP_GATE || kind == STEP_SERVICE || has_no_items)) {
         // These always happen again, and make nothing that would outdate what follows them.
         const StepRun *before = counterpart(run, step);
         step->is_unchanged = before && (!before->fan_out || !before->fan_out->total);
@@ -143,11 +150,12 @@ static bool has_same_values(Run *run, StepRun *step, int64_t index) {
     return scope_task_values(run, step, index, &now, &failure) &&
            scope_task_values(&precedent->run, &precedent->step, index, &then, &failure) &&
            json_equal(now.item, then.item) &&
-           json_equal(inputs_to_object(arena, &now.inputs), inputs_to_object(arena, &then.inputs)) &&
+           json_equal(inputs_to_object(arena, &now.inputs),
+                      inputs_to_object(arena, &then.inputs)) &&
            json_equal(inputs_to_object(arena, &now.files), inputs_to_object(arena, &then.files)) &&
            json_equal(json_get(now.fields, "image"), json_get(then.fields, "image")) &&
            json_equal(json_get(now.fields, "resources"), json_get(then.fields, "resources")) &&
-           json_equal(json_get(now.fields, "pod"), json_get(then.fields, "pod"));
+           json_equal(json_get(now.fields, "nodeSelector"), json_get(then.fields, "nodeSelector"));
 }
 
 static bool find_precedent(Run *run, StepRun *step) {
@@ -172,7 +180,8 @@ static StepPhase item_phase(Run *run, const StepRun *step, StepRun *before, int6
         return STEP_SUCCEEDED;
     // A step that succeeded is reused as it was, with the failures that it could bear.
     bool is_borne = before->phase == STEP_SUCCEEDED && fan_out->total == step->fan_out->total &&
-                    json_equal(json_get(step->step->fields, "forEach"), json_get(before->step->fields, "forEach"));
+                    json_equal(json_get(step->step->fields, "forEach"),
+                               json_get(before->step->fields, "forEach"));
     return is_borne ? STEP_FAILED : STEP_UNREACHED;
 }
 
@@ -200,10 +209,12 @@ Reuse resume_look_up(Run *run, StepRun *step, int64_t index, Ending *ending) {
     if (!stands || !has_outputs || !has_same_values(run, step, index))
         return REUSE_NONE;
     const char *source = run->source->run.self->name;
-    *ending = (Ending){phase,
-                       {"Resumed", text_format(run->arena, "%s %s", phase == STEP_FAILED ? "failed in" : "from", source)},
-                       item_outputs(run->arena, before, index),
-                       before->has_exit_code,
-                       before->exit_code};
+    *ending =
+        (Ending){phase,
+                 {"Resumed", text_format(run->arena, "%s %s",
+                                         phase == STEP_FAILED ? "failed in" : "from", source)},
+                 item_outputs(run->arena, before, index),
+                 before->has_exit_code,
+                 before->exit_code};
     return REUSE_FOUND;
 }

@@ -28,10 +28,12 @@ Retention retention_of(const Run *run) {
         for (size_t i = 0; i < step->tasks.count; i++)
             retention.released -= step->tasks.items[i].stage == TASK_LAUNCHED;
         if (step->fan_out && step_is_active(step))
-            retention.foreseen += step->fan_out->total - step->fan_out->succeeded - step->fan_out->failed;
+            retention.foreseen +=
+                step->fan_out->total - step->fan_out->succeeded - step->fan_out->failed;
     }
     for (size_t i = 0; i < run->owned.count; i++)
-        retention.released -= run->owned.items[i].object->kind == KIND_POD && !run->owned.items[i].is_claimed;
+        retention.released -=
+            run->owned.items[i].object->kind == KIND_POD && !run->owned.items[i].is_claimed;
     return retention;
 }
 
@@ -50,7 +52,8 @@ bool retention_keeps(const Run *run, const Retention *retention, bool has_succee
     case KEEP_AUTO:
         break;
     }
-    return has_succeeded ? retention->foreseen < room_for_successes(run) : run->failed_pods <= KEPT_PODS;
+    return has_succeeded ? retention->foreseen < room_for_successes(run)
+                         : run->failed_pods <= KEPT_PODS;
 }
 
 const Json *retention_labels(const Run *run, const Retention *retention, const char *phase) {
@@ -58,12 +61,14 @@ const Json *retention_labels(const Run *run, const Retention *retention, const c
     json_put_string(labels, LABEL_COMPLETED, "true");
     json_put_string(labels, LABEL_PHASE, phase);
     if (phase)
-        json_put_string(labels, LABEL_SERIAL, text_format(run->arena, "%" PRId64, MAX(retention->released, 0)));
+        json_put_string(labels, LABEL_SERIAL,
+                        text_format(run->arena, "%" PRId64, MAX(retention->released, 0)));
     return labels;
 }
 
 bool retention_prune(Run *run, const Retention *retention, bool is_last) {
-    if (retention->policy != KEEP_AUTO || run->launched_pods <= KEPT_PODS || object_is_deleting(run->self))
+    if (retention->policy != KEEP_AUTO || run->launched_pods <= KEPT_PODS ||
+        object_is_deleting(run->self))
         return true;
     Builder selector = {.arena = run->arena};
     builder_format(&selector, LABEL_WORKFLOW_UID "=%s," LABEL_PHASE "=Succeeded", run->self->uid);
@@ -72,10 +77,12 @@ bool retention_prune(Run *run, const Retention *retention, bool is_last) {
         if (surplus <= 0)
             return true;
         int64_t batch = is_last ? 1 : PRUNE_BATCH;
-        builder_format(&selector, "," LABEL_SERIAL "<%" PRId64, (surplus + batch - 1) / batch * batch);
+        builder_format(&selector, "," LABEL_SERIAL "<%" PRId64,
+                       (surplus + batch - 1) / batch * batch);
     }
     const char *tag = text_format(run->arena, "%s %d", selector.data, is_last);
-    Reply reply = plan_ask(run->plan, (Request){VERB_DELETE_ALL, KIND_POD, "", tag, .label_selector = selector.data});
+    Reply reply = plan_ask(
+        run->plan, (Request){VERB_DELETE_ALL, KIND_POD, "", tag, .label_selector = selector.data});
     return reply.state != REPLY_NONE && reply.state != REPLY_UNKNOWN;
 }
 

@@ -8,8 +8,8 @@
 
 typedef struct {
     KeepPods policy;
-    int64_t released;  // pods that have finished and been let go
-    int64_t foreseen;  // items still to come, which will push out what is kept now
+    int64_t released; // pods that have finished and been let go
+    int64_t foreseen; // items still to come, which will push out what is kept now
 } Retention;
 
 Retention retention_of(const Run *run);

@@ -8,11 +8,21 @@
 // Short enough that 2,500 failed steps leave most of the object's size to their outputs.
 enum { STEP_MESSAGE_MAX_BYTES = 1024 };
 
+static bool has_stopped(const Object *object, WallTime now) {
+    if (object->kind == KIND_WORKFLOW)
+        return run_phase_is_terminal(((const RunDigest *)object->digest)->phase);
+    // Nothing more will be heard of a pod that was stuck and has been deleted by force.
+    return object->kind != KIND_POD || pod_has_stopped(object) ||
+           (!object->deletion_grace_s && time_reached(now, pod_stuck_at(object)));
+}
+
 static void index_owned(Run *run) {
     const Snapshot *snapshot = run->plan->snapshot;
-    for (size_t i = 0; i < snapshot->related_count; i++)
-        if (object_is_owned_by(snapshot->related[i], run->self))
-            VECTOR_PUSH(run->arena, &run->owned, (Owned){snapshot->related[i]});
+    for (size_t i = 0; i < snapshot->related_count; i++) {
+        const Object *object = snapshot->related[i];
+        if (object_is_owned_by(object, run->self))
+            VECTOR_PUSH(run->arena, &run->owned, (Owned){object, has_stopped(object, run->now)});
+    }
     for (size_t i = 0; i < run->owned.count; i++)
         map_put(&run->owned_by_name, run->owned.items[i].object->name, &run->owned.items[i]);
 }
@@ -31,7 +41,7 @@ Run *run_load(Plan *plan) {
                  .owned_by_name = empty,
                  .known_tickets = empty,
                  .grants = empty,
-.refusals = empty};
+                 .refusals = empty};
     run_status_decode(run);
     index_owned(run);
     const TicketList *tickets = &((const RunDigest *)run->self->digest)->tickets;
@@ -81,13 +91,6 @@ bool run_is_suspended(const Run *run) {
     return json_get_bool(run->spec, "suspend") && !run_is_cancelled(run);
 }
 
-bool owned_has_stopped(const Owned *owned) {
-    const Object *object = owned->object;
-    if (object->kind == KIND_WORKFLOW)
-        return run_phase_is_terminal(((const RunDigest *)object->digest)->phase);
-    return object->kind != KIND_POD || pod_has_stopped(object);
-}
-
 void run_take_stock(Run *run) {
     run->busy = run->lingering = 0;
     for (size_t i = 0; i < run->owned.count; i++)
@@ -104,7 +107,7 @@ void run_take_stock(Run *run) {
     }
     for (size_t i = 0; i < run->owned.count; i++) {
         const Owned *owned = &run->owned.items[i];
-        if (owned->is_claimed || owned_has_stopped(owned))
+        if (owned->is_claimed || owned->has_stopped)
             continue;
         StepRun *step = map_get(&run->steps_by_name, object_label(owned->object, LABEL_STEP));
         if (step)
@@ -131,7 +134,8 @@ void step_end(Run *run, StepRun *step, Ending ending) {
     step->has_exit_code = ending.has_exit_code;
     step->exit_code = ending.exit_code;
     // A node's clock may differ from this one.
-    bool is_plausible = time_reached(ending.at, step->started_at) && time_reached(run->now, ending.at);
+    bool is_plausible =
+        time_reached(ending.at, step->started_at) && time_reached(run->now, ending.at);
     step->finished_at = is_plausible ? ending.at : run->now;
     step->endpoints = NULL;
     step->tasks.count = 0;

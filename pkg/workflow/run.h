@@ -32,7 +32,7 @@ typedef struct {
 // A pod, child run or Service of the run's, as cached.
 typedef struct {
     const Object *object;
-    bool is_claimed;
+    bool has_stopped, is_claimed;
 } Owned;
 
 typedef enum {
@@ -116,11 +116,12 @@ typedef struct {
 
     RunPhase phase;
     bool is_halted; // it is being stopped from its status alone, with no `finally`
-    Cause cause; // why it ends as it does; while Pending, what it waits for
+    Cause cause;    // why it ends as it does; while Pending, what it waits for
     WallTime started_at, finally_at, finished_at;
     const char *first_failure; // a step's name
     int64_t launched_pods, failed_pods;
     const Json *outputs;
+    int64_t priority;   // from a frozen definition
     const Json *frozen; // the definition, when it does not come from the spec alone
     const char *workers_address, *source_uid;
     Workspace workspace;
@@ -136,11 +137,11 @@ typedef struct {
     bool has_services;
     const Source *source;
     bool awaits_source;
-    int64_t busy;      // attempts that count against `parallelism`
-    int64_t lingering; // leftover attempts that have not stopped
+    int64_t busy;                        // attempts that count against `parallelism`
+    int64_t lingering;                   // leftover attempts that have not stopped
     int64_t builds, reuses, event_reads; // work done, against the bounds of a round
-    bool has_moved;    // something ended, so another pass may get further
-    bool is_urgent;    // someone waits for the new status
+    bool has_moved;                      // something ended, so another pass may get further
+    bool is_urgent;                      // someone waits for the new status
 } Run;
 
 Run *run_load(Plan *plan);
@@ -154,7 +155,6 @@ bool run_is_cancelled(const Run *run);
 
 // Works out which attempts are claimed, and how many are busy or linger.
 void run_take_stock(Run *run);
-bool owned_has_stopped(const Owned *owned);
 
 bool step_is_active(const StepRun *step);
 bool step_is_service(const StepRun *step);

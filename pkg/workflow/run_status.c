@@ -51,14 +51,16 @@ void run_status_decode(Run *run) {
     // overwrites `message`, so the cause is read from the condition that repeats it.
     const Json *verdict = json_find(json_get(status, "conditions"), "type", "Succeeded");
     if (text_equal(json_get_string(verdict, "status"), "False"))
-        run->cause = (Cause){json_get_string(verdict, "reason"), json_get_string(verdict, "message")};
+        run->cause =
+            (Cause){json_get_string(verdict, "reason"), json_get_string(verdict, "message")};
     run->finished_at = json_get_time(status, "finishedAt");
     run->outputs = json_get(status, "outputs");
     run->frozen = json_get(status, "definition");
+    run->priority = json_get_int(status, "priority", 0);
     const Json *workspace = json_get(status, "workspace");
-    run->workspace = (Workspace){json_get_string(workspace, "claimName"),
-                                 json_get_bool(workspace, "owned"),
-                                 json_get_bool(workspace, "oneNode")};
+    run->workspace =
+        (Workspace){json_get_string(workspace, "claimName"), json_get_bool(workspace, "owned"),
+                    json_get_bool(workspace, "oneNode")};
     decode_state(run, json_span(json_get(status, "state")));
 }
 
@@ -80,7 +82,8 @@ static void encode_conditions(Run *run, Json *status, Cause shown) {
         conditions[count++] = (Condition){"Stalled", CONDITION_TRUE, shown.reason, shown.message};
     Cause stray = headline_stray_signal(run);
     if (stray.reason)
-        conditions[count++] = (Condition){"SignalsValid", CONDITION_FALSE, stray.reason, stray.message};
+        conditions[count++] =
+            (Condition){"SignalsValid", CONDITION_FALSE, stray.reason, stray.message};
     conditions_write(status, run->stored, run->now, conditions, count);
 }
 
@@ -116,6 +119,7 @@ Json *run_status_encode(Run *run) {
                         duration_format(arena, run->finished_at.unix_ms - run->started_at.unix_ms));
     json_put(status, "outputs", json_count(run->outputs) ? run->outputs : NULL);
     json_put(status, "definition", run->frozen);
+    json_put_count(status, "priority", run->priority);
     json_put(status, "tickets", tickets_encode(arena, &run->tickets));
     if (run->workspace.claim) {
         Json *workspace = json_edit_object(status, "workspace");

@@ -58,8 +58,9 @@ static const Json *item_list(const Run *run, StepRun *step) {
         return for_each->items;
     // It gave a list when the step began, from values that cannot change.
     Error error;
-    if (!step->fan_out->list && !expr_evaluate(run->arena, for_each->items_from,
-                                               scope_of_step(run, step), &step->fan_out->list, &error))
+    if (!step->fan_out->list &&
+        !expr_evaluate(run->arena, for_each->items_from, scope_of_step(run, step),
+                       &step->fan_out->list, &error))
         return NULL;
     return step->fan_out->list;
 }
@@ -91,19 +92,17 @@ bool scope_evaluate_all(const Run *run, const Json *scope, const Bindings *bindi
     for (size_t i = 0; i < bindings->count; i++) {
         const Binding *binding = &bindings->items[i];
         PodInput input = {binding->name, NULL, expr_source(binding->expr)};
-        if (!scope_evaluate(run, scope, binding->expr, field_member(run->arena, field, binding->name),
-                            &input.value, failure))
+        if (!scope_evaluate(run, scope, binding->expr,
+                            field_member(run->arena, field, binding->name), &input.value, failure))
             return false;
         VECTOR_PUSH(run->arena, values, input);
     }
     return true;
 }
 
-// A computed nodeSelector belongs in the pod template; the others are fields of the step.
 static void place_computed(Json *fields, const Computed *computed, const Json *value) {
     Json *parent = fields;
-    if (text_equal(computed->keys[0], "nodeSelector"))
-        parent = json_edit_object(json_edit_object(fields, "pod"), "spec");
+
     size_t last = 0;
     for (; last + 1 < COUNT_OF(computed->keys) && computed->keys[last + 1]; last++)
         parent = json_edit_object(parent, computed->keys[last]);
@@ -125,13 +124,15 @@ static bool compute_fields(const Run *run, const Step *step, const Json *scope, 
         if (!scope_evaluate(run, scope, computed->expr, field, &value, failure))
             return false;
         if (!value || json_type_of(value) == JSON_LIST || json_type_of(value) == JSON_OBJECT) {
-            *failure = (Cause){"InputInvalid",
-                               text_format(run->arena, "%s: %s is %s, not a string or a number", field,
-                                           problem_quote(run->arena, expr_source(computed->expr)),
-                                           json_type_name(value))};
+            *failure =
+                (Cause){"InputInvalid",
+                        text_format(run->arena, "%s: %s is %s, not a string or a number", field,
+                                    problem_quote(run->arena, expr_source(computed->expr)),
+                                    json_type_name(value))};
             return false;
         }
-        place_computed(fields, computed, json_new_span(run->arena, expr_value_text(run->arena, value)));
+        place_computed(fields, computed,
+                       json_new_span(run->arena, expr_value_text(run->arena, value)));
     }
     values->fields = fields;
     return true;
@@ -141,7 +142,8 @@ bool scope_task_values(const Run *run, StepRun *step, int64_t index, TaskValues 
                        Cause *failure) {
     const Json *scope = scope_of_item(run, step, index);
     *values = (TaskValues){.item = json_get(scope, "item")};
-    return scope_evaluate_all(run, scope, &step->step->inputs, "inputs", &values->inputs, failure) &&
+    return scope_evaluate_all(run, scope, &step->step->inputs, "inputs", &values->inputs,
+                              failure) &&
            scope_evaluate_all(run, scope, &step->step->input_files, "inputFiles", &values->files,
                               failure) &&
            compute_fields(run, step->step, scope, values, failure);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // A ticket's id is the end of the hash in its attempt's name.
-enum { TICKET_ID_LENGTH = 12, KEY_MAX_BYTES = 253 };
+enum { TICKET_ID_LENGTH = 12 };
 
 #define RUN_TICKET_ID "run"
 
@@ -30,13 +30,14 @@ static bool evaluate_key(Run *run, const QueueUse *use, const Json *scope, const
         return false;
     Span text = expr_value_text(run->arena, value);
     *key = text_from_span(run->arena, text);
-    if (value && text.length <= KEY_MAX_BYTES && strlen(*key) == text.length)
+    if (value && text.length <= TICKET_MAX_KEY_BYTES && strlen(*key) == text.length)
         return true;
-    *failure = (Cause){"InputInvalid",
-                       text_format(run->arena,
-                                   "queueKey: %s must give a value of at most %d bytes, without NUL "
-                                   "and not null",
-                                   problem_quote(run->arena, expr_source(use->key)), KEY_MAX_BYTES)};
+    *failure = (Cause){
+        "InputInvalid",
+        text_format(run->arena,
+                    "queueKey: %s must give a value of at most %d bytes, without NUL "
+                    "and not null",
+                    problem_quote(run->arena, expr_source(use->key)), TICKET_MAX_KEY_BYTES)};
     return false;
 }
 
@@ -66,16 +67,19 @@ SlotState slots_ask(Run *run, const QueueUse *use, const Json *scope, const char
     const Object *queue = plan_peek(run->plan, KIND_QUEUE, ticket->queue);
     if (queue && !object_is_deleting(queue) && is_granted(run, queue, id))
         return SLOT_GRANTED;
-    *why = queue ? (Cause){"Queued", text_format(run->arena, "waiting for a slot of Queue %s", use->name)}
-                 : (Cause){"QueueMissing",
-                           text_format(run->arena, "waiting for Queue %s to be created", use->name)};
+    *why = queue
+               ? (Cause){"Queued",
+                         text_format(run->arena, "waiting for a slot of Queue %s", use->name)}
+               : (Cause){"QueueMissing",
+                         text_format(run->arena, "waiting for Queue %s to be created", use->name)};
     return SLOT_AWAITED;
 }
 
 static void list(Run *run, const char *attempt_name, bool is_held) {
     const Ticket *known = map_get(&run->known_tickets, ticket_id(attempt_name));
     if (known)
-        VECTOR_PUSH(run->arena, &run->tickets, (Ticket){known->queue, known->key, known->id, is_held});
+        VECTOR_PUSH(run->arena, &run->tickets,
+                    (Ticket){known->queue, known->key, known->id, is_held});
 }
 
 void slots_list(Run *run) {
@@ -92,7 +96,7 @@ void slots_list(Run *run) {
     for (size_t i = 0; i < run->owned.count; i++) {
         const Owned *owned = &run->owned.items[i];
         const Ticket *ticket = map_get(&run->known_tickets, ticket_id(owned->object->name));
-        if (ticket && ticket->is_held && !owned->is_claimed && !owned_has_stopped(owned))
+        if (ticket && ticket->is_held && !owned->is_claimed && !owned->has_stopped)
             list(run, owned->object->name, true);
     }
     run->is_urgent |= run->tickets.count != ((const RunDigest *)run->self->digest)->tickets.count;

@@ -118,10 +118,11 @@ static bool passes_when(Run *run, StepRun *step) {
             ending = (Ending){STEP_SKIPPED,
                               {"WhenFalse", text_format(run->arena, "when: %s is false", source)}};
         else
-            ending.cause = (Cause){
-                "ExpressionError",
-                text_format(run->arena, "when: %s is %s, not true or false; compare it with a value",
-                            source, json_type_name(value))};
+            ending.cause =
+                (Cause){"ExpressionError",
+                        text_format(run->arena,
+                                    "when: %s is %s, not true or false; compare it with a value",
+                                    source, json_type_name(value))};
     }
     step_end(run, step, ending);
     return false;
@@ -175,7 +176,8 @@ static Cause note_of(Run *run, const StepRun *step) {
         const Task *task = &step->tasks.items[i];
         if (task->note.reason && step->fan_out)
             return (Cause){task->note.reason,
-                           text_format(run->arena, "%s; %s", fan_out_progress(run->arena, step->fan_out),
+                           text_format(run->arena, "%s; %s",
+                                       fan_out_progress(run->arena, step->fan_out),
                                        text_or(task->note.message, task->note.reason))};
         if (task->note.reason)
             return task->note;
@@ -191,7 +193,8 @@ void step_act(Run *run, StepRun *step) {
     if (!step_is_active(step) || step->attempt_kind == KIND_NONE)
         return;
     bool has_run = step->fan_out && step->fan_out->succeeded + step->fan_out->failed > 0;
-    StepPhase phase = has_run || (step->fan_out && step->phase == STEP_RUNNING) ? STEP_RUNNING : STEP_WAITING;
+    StepPhase phase =
+        has_run || (step->fan_out && step->phase == STEP_RUNNING) ? STEP_RUNNING : STEP_WAITING;
     for (size_t i = 0; i < step->tasks.count; i++) {
         Task *task = &step->tasks.items[i];
         task_act(run, step, task);

@@ -37,8 +37,11 @@ static bool may_yet_appear(Run *run, const StepRun *step, const Task *task) {
 
 static void lose(Run *run, StepRun *step, Task *task) {
     task->owned = NULL;
-    const char *message = text_format(run->arena, "%s vanished before its result was seen", task->name);
-    attempt_fail(run, step, task, &(Verdict){VERDICT_DISRUPTED, "Lost", message});
+    const char *message =
+        text_format(run->arena, "%s vanished before its result was seen", task->name);
+    attempt_fail(run, step, task,
+                 &(Verdict){VERDICT_DISRUPTED,
+                            step->attempt_kind == KIND_POD ? "PodLost" : "ChildLost", message});
 }
 
 // The attempt's object has been seen, but is not among those that the run owns in the cache.
@@ -54,8 +57,8 @@ static void observe_missing(Run *run, StepRun *step, Task *task) {
         // Someone took it from the run. Two attempts must not run together, so it goes.
         if (plan_delete(run->plan, live.object).state != REPLY_NONE)
             task_end(run, task,
-                     ending_failed("Lost", text_format(run->arena, "%s was taken from this run",
-                                                       task->name)));
+                     ending_failed("Orphaned", text_format(run->arena, "%s was taken from this run",
+                                                           task->name)));
     } else {
         // It is out of the watch: its label was changed, or it went after that read.
         Json *patch = json_new_object(run->arena);
@@ -150,7 +153,7 @@ static bool retry_is_due(Run *run, const StepRun *step, const Task *task) {
     if (time_is_set(task->at) && !plan_deadline(run->plan, task->at))
         return false;
     const Owned *last = map_get(&run->owned_by_name, attempt_name(run, step, task, task->attempts));
-    return !last || owned_has_stopped(last);
+    return !last || last->has_stopped;
 }
 
 // Whether the task must run, as far as the cache can tell.
@@ -182,7 +185,8 @@ static void launch(Run *run, StepRun *step, Task *task) {
 }
 
 static void await_slot(Run *run, StepRun *step, Task *task) {
-    const Json *scope = slots_has_asked(run, task->name) ? NULL : scope_of_item(run, step, task->index);
+    const Json *scope =
+        slots_has_asked(run, task->name) ? NULL : scope_of_item(run, step, task->index);
     SlotState slot = slots_ask(run, &step->step->queue, scope, task->name, &task->note);
     if (slot == SLOT_IMPOSSIBLE) {
         task->name = NULL;
@@ -203,10 +207,12 @@ static bool is_reused(Run *run, StepRun *step, Task *task) {
 
 void task_advance(Run *run, StepRun *step, Task *task) {
     if (task->stage == TASK_READY) {
-        if (!retry_is_due(run, step, task) || is_reused(run, step, task) || !task_has_room(run, step))
+        if (!retry_is_due(run, step, task) || is_reused(run, step, task) ||
+            !task_has_room(run, step))
             return;
         // It takes its place before it looks in the cache or asks a Queue. Holding a slot while
-        // waiting for a place could deadlock with a child run that has the place and needs the slot.
+        // waiting for a place could deadlock with a child run that has the place and needs the
+        // slot.
         run->busy += !step_is_service(step);
         if (!misses_cache(run, step, task, "first"))
             return;

@@ -98,7 +98,8 @@ static void advance(Run *run) {
     do {
         run->has_moved = false;
         phases_advance(run);
-    } while (++run->plan->streak < LONGEST_STREAK && run->has_moved && !run_phase_is_terminal(run->phase));
+    } while (++run->plan->streak < LONGEST_STREAK && run->has_moved &&
+             !run_phase_is_terminal(run->phase));
     if (run->has_moved)
         plan_wake_at(run->plan, run->now);
 }
@@ -125,7 +126,8 @@ static void plan_run(Plan *plan) {
         // Start again from the stored status, so that nothing of this round is acted on.
         *plan = (Plan){plan->arena, plan->snapshot};
         halt(run_load(plan), false,
-             (Cause){"TooLarge", text_format(plan->arena, "the run would pass its limit of %d KiB; " SIZE_ADVICE,
+             (Cause){"TooLarge", text_format(plan->arena,
+                                             "the run would pass its limit of %d KiB; " SIZE_ADVICE,
                                              RUN_MAX_BYTES / 1024)});
     }
 }
@@ -133,10 +135,13 @@ static void plan_run(Plan *plan) {
 static void give_up(Plan *plan, Trouble trouble, const char *detail) {
     Run *run = run_load(plan);
     detail = text_printable(plan->arena, span_of(detail));
-    Cause cause = {"SystemError", text_format(plan->arena, "the operator cannot plan this run: %s", detail)};
+    Cause cause = {"SystemError",
+                   text_format(plan->arena, "the operator cannot plan this run: %s", detail)};
     if (trouble == TROUBLE_TOO_LARGE)
-        cause = (Cause){"TooLarge", text_format(plan->arena, "the cluster cannot store this run (%s); " SIZE_ADVICE,
-                                                text_head(plan->arena, detail, 200))};
+        cause =
+            (Cause){"TooLarge",
+                    text_format(plan->arena, "the cluster cannot store this run (%s); " SIZE_ADVICE,
+                                text_head(plan->arena, detail, 200))};
     if (!wind_down(run))
         halt(run, false, cause);
     if (trouble == TROUBLE_TOO_LARGE)

@@ -40,7 +40,8 @@ static Preparation create(Run *run, const Json *wanted, Cause *why) {
     json_put(spec, "storageClassName", json_get(wanted, "storageClassName"));
     json_put(spec, "accessModes", json_get(wanted, "accessModes"));
     if (!json_count(json_get(wanted, "accessModes")))
-        json_append(json_edit_list(spec, "accessModes"), json_new_string(arena, DEFAULT_ACCESS_MODE));
+        json_append(json_edit_list(spec, "accessModes"),
+                    json_new_string(arena, DEFAULT_ACCESS_MODE));
     const Json *size = json_get(wanted, "size");
     json_set(json_edit_object(json_edit_object(spec, "resources"), "requests"), "storage",
              size ? size : json_new_string(arena, DEFAULT_SIZE));
@@ -49,7 +50,8 @@ static Preparation create(Run *run, const Json *wanted, Cause *why) {
 }
 
 // Reads a claim that must exist. Sets `claim` only if it does.
-static Preparation find(Run *run, const char *name, const char *tag, const Object **claim, Cause *why) {
+static Preparation find(Run *run, const char *name, const char *tag, const Object **claim,
+                        Cause *why) {
     Reply reply = plan_get(run->plan, KIND_CLAIM, name, tag);
     if (reply.state == REPLY_ABSENT || (reply.object && object_is_deleting(reply.object)))
         return refuse(why, "WorkspaceMissing",
@@ -66,10 +68,11 @@ static Reply ask_for_ownership(Run *run, const Object *claim) {
     Json *owned = object_new_owned(run->arena, KIND_CLAIM, claim->name, run->self);
     Json *patch = json_new_list(run->arena);
     patch_add_operation(patch, "test", "/metadata/ownerReferences/0/uid",
-                       json_new_string(run->arena, claim->owner.uid));
-    patch_add_operation(patch, "add", "/metadata/ownerReferences", json_path(owned, "metadata.ownerReferences"));
+                        json_new_string(run->arena, claim->owner.uid));
+    patch_add_operation(patch, "add", "/metadata/ownerReferences",
+                        json_path(owned, "metadata.ownerReferences"));
     patch_add_operation(patch, "add", "/metadata/labels/pawl.dev~1workflow",
-                       json_new_string(run->arena, run->self->name));
+                        json_new_string(run->arena, run->self->name));
     return plan_ask(run->plan, (Request){VERB_JSON_PATCH, KIND_CLAIM, claim->name, "own", patch});
 }
 

@@ -1,0 +1,27 @@
+#include "controllers/controllers.h"
+
+#include "api/names.h"
+#include "api/run_digest.h"
+#include "pipeline/pipeline.h"
+#include "pod/digest.h"
+#include "queue/queue.h"
+#include "workflow/workflow.h"
+
+#define MADE_BY_PAWL LABEL_COMPLETED "=false"
+
+static const Controller *const ALL[] = {
+    &WORKFLOW_CONTROLLER,
+    &PIPELINE_CONTROLLER,
+    &QUEUE_CONTROLLER,
+};
+
+static const Watched WATCHED[] = {
+    {KIND_WORKFLOW, LABEL_COMPLETED "!=true", run_digest},
+    {KIND_PIPELINE, NULL, pipeline_digest},
+    {KIND_QUEUE, NULL, queue_digest},
+    {KIND_POD, MADE_BY_PAWL, pod_digest},
+    {KIND_SERVICE, MADE_BY_PAWL, NULL},
+    {KIND_DEPLOYMENT, MADE_BY_PAWL, deployment_digest},
+};
+
+const ControllerTable CONTROLLERS = {ALL, COUNT_OF(ALL), WATCHED, COUNT_OF(WATCHED)};
