@@ -1,0 +1,35 @@
+// What differs between two stored statuses of an object. Pure, and parses only what changed.
+#pragma once
+
+#include "api/object.h"
+
+// What is told of an object or a step. Absent members are NULL, zero or empty.
+typedef struct {
+    const char *phase, *reason, *message;
+    WallTime started_at, finished_at;
+
+    const char *pod, *workflow, *log_url;
+    int64_t attempts, disruptions, exit_code;
+    Span endpoints, items;
+
+    const char *reported;
+    int64_t rev, run_number;
+    Span steps;
+} State;
+
+typedef struct {
+    const char *step;
+    State before, after;
+} StepChange;
+
+typedef struct {
+    const Object *object; // as it is now
+    State before, after;
+    VECTOR(StepChange) steps;
+} Changes;
+
+State state_read(Arena *arena, Span status);
+bool state_has_new_phase(const State *before, const State *after);
+
+// With an empty `status_before`, everything is a change.
+Changes changes_between(Arena *arena, Span status_before, const Object *object);

@@ -1,0 +1,68 @@
+#include "report/mark.h"
+
+#include "api/phase.h"
+#include "base/json_slice.h"
+
+#include <inttypes.h>
+
+#define MARK_VERSION "1"
+
+Mark mark_read(const State *status) {
+    int64_t numbers[4];
+    Span rest = span_of(text_or(status->reported, "")), word;
+    bool is_valid = span_split(&rest, ':', &word) && span_is(word, MARK_VERSION);
+    for (size_t i = 0; is_valid && i < COUNT_OF(numbers); i++)
+        is_valid = span_split(&rest, ':', &word) && span_to_int(word, &numbers[i]);
+    if (!is_valid)
+        return (Mark){.phase_rev = status->rev};
+    return (Mark){numbers[0], {numbers[1], {numbers[2]}, numbers[3]}};
+}
+
+const char *mark_format(Arena *arena, Mark mark) {
+    return text_format(arena, MARK_VERSION ":%" PRId64 ":%" PRId64 ":%" PRId64 ":%" PRId64,
+                       mark.phase_rev, mark.receipt.phase_rev, mark.receipt.steps_before.unix_ms,
+                       mark.receipt.step_count);
+}
+
+static bool ended_before(const State *step, WallTime time) {
+    return step_phase_is_terminal(step_phase_named(step->phase)) &&
+           step->finished_at.unix_ms < time.unix_ms;
+}
+
+// The newest second is left out, since more steps may yet end in it.
+Receipt receipt_for(Arena *arena, const State *status) {
+    Receipt receipt = {.phase_rev = mark_read(status).phase_rev};
+    int64_t newest_count = 0;
+    for (JsonSlice each = json_slice_open(status->steps); json_slice_next(&each);) {
+        State step = {
+            .phase = json_slice_string(arena, json_slice_get(each.value, "phase")),
+            .finished_at =
+                time_parse(json_slice_string(arena, json_slice_get(each.value, "finishedAt"))),
+        };
+        if (!ended_before(&step, (WallTime){INT64_MAX}))
+            continue;
+        if (step.finished_at.unix_ms > receipt.steps_before.unix_ms) {
+            receipt.steps_before = step.finished_at;
+            receipt.step_count += newest_count;
+            newest_count = 0;
+        }
+        if (ended_before(&step, receipt.steps_before))
+            receipt.step_count++;
+        else
+            newest_count++;
+    }
+    return receipt;
+}
+
+void receipt_subtract(Receipt receipt, Changes *changes) {
+    if (receipt.phase_rev && receipt.phase_rev == mark_read(&changes->after).phase_rev)
+        changes->before = changes->after;
+    int64_t count = 0;
+    for (size_t i = 0; i < changes->steps.count; i++)
+        count += ended_before(&changes->steps.items[i].after, receipt.steps_before);
+    for (size_t i = 0; count == receipt.step_count && i < changes->steps.count; i++) {
+        StepChange *step = &changes->steps.items[i];
+        if (ended_before(&step->after, receipt.steps_before))
+            step->before = step->after;
+    }
+}

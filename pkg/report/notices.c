@@ -1,0 +1,120 @@
+// A failed step's message ends in its log, where a Secret may stand. Events travel further than
+// status does, so they give reasons and exit codes, and quote only what the user wrote for people.
+#include "report/notices.h"
+
+#include "api/phase.h"
+
+#include <inttypes.h>
+
+#define GATE_REASON "AwaitingApproval"
+
+typedef struct {
+    Arena *arena;
+    const Changes *changes;
+    NoticeList notices;
+} Writer;
+
+static void add(Writer *writer, Notice notice) {
+    VECTOR_PUSH(writer->arena, &writer->notices, notice);
+}
+
+// ": OOMKilled, exit code 137", or nothing.
+static const char *cause(Arena *arena, const char *reason, int64_t exit_code) {
+    if (text_is_empty(reason))
+        return "";
+    return exit_code ? text_format(arena, ": %s, exit code %" PRId64, reason, exit_code)
+                     : text_format(arena, ": %s", reason);
+}
+
+static void add_step(Writer *writer, const StepChange *change) {
+    Arena *arena = writer->arena;
+    const State *before = &change->before, *after = &change->after;
+    bool was_gate = text_equal(before->reason, GATE_REASON);
+    if (!was_gate && text_equal(after->reason, GATE_REASON))
+        add(writer, (Notice){"GateWaiting",
+                             text_format(arena, "Step %s waits for approval: %s", change->step,
+                                         text_or(after->message, "set spec.signals"))});
+    if (!state_has_new_phase(before, after))
+        return;
+    StepPhase phase = step_phase_named(after->phase);
+    if (phase == STEP_SUCCEEDED && was_gate)
+        add(writer,
+            (Notice){"GateApproved", text_format(arena, "Step %s was approved", change->step)});
+    if (phase == STEP_FAILED)
+        add(writer, (Notice){"StepFailed",
+                             text_format(arena, "Step %s failed%s", change->step,
+                                         cause(arena, after->reason, after->exit_code)),
+                             .is_warning = true});
+}
+
+static void add_run_end(Writer *writer, RunPhase phase) {
+    static const char *const OWN_WORDS[] = {"InvalidSpec", "TooLarge"};
+    Arena *arena = writer->arena;
+    const State *run = &writer->changes->after;
+    Builder message = {.arena = arena};
+    builder_format(&message, "The run %s",
+                   phase == RUN_SUCCEEDED ? "succeeded"
+                   : phase == RUN_FAILED  ? "failed"
+                                          : "was aborted");
+    if (time_is_set(run->started_at) && time_is_set(run->finished_at))
+        builder_format(&message, " after %s",
+                       duration_format(arena, run->finished_at.unix_ms - run->started_at.unix_ms));
+    if (phase != RUN_SUCCEEDED)
+        builder_add(&message, cause(arena, run->reason, 0));
+    if (text_index(run->reason, OWN_WORDS, COUNT_OF(OWN_WORDS)) >= 0 && run->message)
+        builder_format(&message, ": %s", run->message);
+    add(writer, (Notice){run->phase, builder_text(&message), phase == RUN_FAILED, true});
+}
+
+// A child run's start and end show in its parent, and a fan-out may have thousands.
+static void add_run(Writer *writer) {
+    const Changes *changes = writer->changes;
+    const State *before = &changes->before, *after = &changes->after;
+    bool is_child = changes->object->owner.kind == KIND_WORKFLOW;
+    if (!is_child && !time_is_set(before->started_at) && time_is_set(after->started_at))
+        add(writer, (Notice){"Started", "The run started", .is_milestone = true});
+    for (size_t i = 0; i < changes->steps.count; i++)
+        add_step(writer, &changes->steps.items[i]);
+    RunPhase phase = run_phase_named(after->phase);
+    if (!is_child && state_has_new_phase(before, after) && run_phase_is_terminal(phase))
+        add_run_end(writer, phase);
+}
+
+// Of a Pipeline or an Environment.
+static void add_transition(Writer *writer) {
+    static const char *const TROUBLES[] = {"Crashing", "Failed", "Error"};
+    const Changes *changes = writer->changes;
+    const State *before = &changes->before, *after = &changes->after;
+    if (!state_has_new_phase(before, after))
+        return;
+    Builder message = {.arena = writer->arena};
+    if (before->phase)
+        builder_format(&message, "Went from %s to %s", before->phase, after->phase);
+    else
+        builder_format(&message, "Began as %s", after->phase);
+    if (after->run_number && text_equal(after->phase, "Running"))
+        builder_format(&message, ", run %" PRId64, after->run_number);
+    builder_add(&message, cause(writer->arena, after->reason, 0));
+    add(writer, (Notice){after->phase, builder_text(&message),
+                         text_index(after->phase, TROUBLES, COUNT_OF(TROUBLES)) >= 0});
+}
+
+NoticeList notices_for(Arena *arena, const Changes *changes) {
+    Writer writer = {arena, changes};
+    if (changes->object->kind == KIND_WORKFLOW)
+        add_run(&writer);
+    else
+        add_transition(&writer);
+    return writer.notices;
+}
+
+Notice notice_of_retry(Arena *arena, const AttemptEnd *end) {
+    bool is_disruption = end->outcome == ATTEMPT_DISRUPTED;
+    const char *item = end->index < 0 ? "" : text_format(arena, "[%" PRId64 "]", end->index);
+    return (Notice){is_disruption ? "Disrupted" : "Retrying",
+                    text_format(arena, "Step %s%s will run again; attempt %" PRId64 " %s%s",
+                                end->step, item, end->attempt,
+                                is_disruption ? "was disrupted" : "failed",
+                                cause(arena, end->reason, end->exit_code)),
+                    .is_warning = true};
+}

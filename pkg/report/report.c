@@ -1,0 +1,167 @@
+#include "report/report.h"
+
+#include "api/phase.h"
+#include "base/json_slice.h"
+#include "base/memory.h"
+#include "report/ledger.h"
+#include "report/recorder.h"
+
+#include <stdlib.h>
+
+#define LONGEST_HOLD_MS HOUR_MS
+
+struct Reporter {
+    Metrics *metrics;
+    Recorder *recorder;
+    Ledger *ledger; // NULL without a sink
+};
+
+static bool has_phases(Kind kind) {
+    return kind == KIND_WORKFLOW || kind == KIND_PIPELINE || kind == KIND_ENVIRONMENT;
+}
+
+static double number_in(Span object, const char *key, int64_t fallback) {
+    int64_t number = 0;
+    return (double)(span_to_int(json_slice_get(object, key), &number) ? number : fallback);
+}
+
+static void measure_queue(Metrics *metrics, const Object *queue, bool is_there) {
+    const struct {
+        Metric metric;
+        double value;
+    } gauges[] = {
+        {METRIC_QUEUE_SLOTS, number_in(queue->spec, "slots", 1)},
+        {METRIC_QUEUE_USED, number_in(queue->status, "used", 0)},
+        {METRIC_QUEUE_WAITING, number_in(queue->status, "waiting", 0)},
+    };
+    MetricLabels labels = LABELS(queue->namespace, queue->name);
+    for (size_t i = 0; i < COUNT_OF(gauges); i++) {
+        if (is_there)
+            metrics_set(metrics, gauges[i].metric, labels, gauges[i].value);
+        else
+            metrics_remove(metrics, gauges[i].metric, labels);
+    }
+}
+
+static void count_object(Metrics *metrics, Kind kind, const char *phase, double amount) {
+    if (phase)
+        metrics_add(metrics, METRIC_OBJECTS, LABELS(kind_info(kind)->name, phase), amount);
+}
+
+static void count_ends(Metrics *metrics, const Changes *changes) {
+    for (size_t i = 0; i < changes->steps.count; i++) {
+        const State *after = &changes->steps.items[i].after;
+        if (state_has_new_phase(&changes->steps.items[i].before, after) &&
+            step_phase_is_terminal(step_phase_named(after->phase)))
+            metrics_add(metrics, METRIC_STEPS, LABELS(after->phase, after->reason), 1);
+    }
+    const State *run = &changes->after;
+    if (changes->object->kind != KIND_WORKFLOW || !state_has_new_phase(&changes->before, run) ||
+        !run_phase_is_terminal(run_phase_named(run->phase)))
+        return;
+    metrics_add(metrics, METRIC_RUNS, LABELS(run->phase, run->reason), 1);
+    if (time_is_set(run->started_at) && time_is_set(run->finished_at))
+        metrics_observe(metrics, METRIC_RUN_SECONDS, NO_LABELS,
+                        (double)(run->finished_at.unix_ms - run->started_at.unix_ms) / SECOND_MS);
+}
+
+static void record(Reporter *reporter, const Object *object, NoticeList notices) {
+    for (size_t i = 0; i < notices.count; i++)
+        recorder_add(reporter->recorder, object, &notices.items[i]);
+}
+
+static void observe_change(Reporter *reporter, Arena *scratch, const Object *before,
+                           const Object *after) {
+    Changes changes = changes_between(scratch, before->status, after);
+    count_object(reporter->metrics, after->kind, changes.before.phase, -1);
+    count_object(reporter->metrics, after->kind, changes.after.phase, 1);
+    count_ends(reporter->metrics, &changes);
+    record(reporter, after, notices_for(scratch, &changes));
+    if (reporter->ledger)
+        ledger_record(reporter->ledger, scratch, &changes);
+}
+
+// What an object went through before this process saw it is for the sink alone.
+static void observe_presence(Reporter *reporter, Arena *scratch, const Object *object,
+                             bool is_there) {
+    const char *phase = json_slice_string(scratch, json_slice_get(object->status, "phase"));
+    count_object(reporter->metrics, object->kind, phase, is_there ? 1 : -1);
+    if (reporter->ledger && is_there)
+        ledger_open(reporter->ledger, object);
+    else if (reporter->ledger)
+        ledger_close(reporter->ledger, object);
+}
+
+void reporter_observe(Reporter *reporter, const Object *before, const Object *after) {
+    const Object *either = after ? after : before;
+    if (either && either->kind == KIND_QUEUE)
+        measure_queue(reporter->metrics, either, after != NULL);
+    if (!either || !has_phases(either->kind))
+        return;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    if (before && after && text_equal(before->uid, after->uid)) {
+        observe_change(reporter, scratch, before, after);
+    } else {
+        if (before)
+            observe_presence(reporter, scratch, before, false);
+        if (after)
+            observe_presence(reporter, scratch, after, true);
+    }
+    arena_free(scratch);
+}
+
+void reporter_attempt_ended(Reporter *reporter, const Object *run, const AttemptEnd *end) {
+    static const char *const OUTCOMES[] = {"Succeeded", "Failed", "Disrupted", "Aborted"};
+    metrics_add(reporter->metrics, METRIC_ATTEMPTS, LABELS(OUTCOMES[end->outcome], end->reason), 1);
+    if (!end->will_retry)
+        return;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    Notice notice = notice_of_retry(scratch, end);
+    recorder_add(reporter->recorder, run, &notice);
+    arena_free(scratch);
+}
+
+// A run's mark only rides along with its other writes: in the end its completed label says it all.
+const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored,
+                          const char *next_phase, bool *is_due) {
+    *is_due = false;
+    if (!reporter->ledger || !has_phases(stored->kind))
+        return NULL;
+    State status = state_read(arena, stored->status);
+    Mark old = mark_read(&status);
+    Mark next = {old.phase_rev, ledger_receipt(reporter->ledger, stored)};
+    if (!text_equal(status.phase, next_phase))
+        next.phase_rev = (int64_t)((uint64_t)status.rev + 1);
+    *is_due = stored->kind != KIND_WORKFLOW && next.receipt.phase_rev > old.receipt.phase_rev;
+    return mark_format(arena, next);
+}
+
+WallTime reporter_hold(Reporter *reporter, const Object *run) {
+    if (!reporter->ledger || run->kind != KIND_WORKFLOW || object_is_deleting(run) ||
+        !ledger_is_owing(reporter->ledger, run))
+        return (WallTime){0};
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    WallTime ended_at = state_read(scratch, run->status).finished_at;
+    arena_free(scratch);
+    return time_is_set(ended_at) ? time_add(ended_at, LONGEST_HOLD_MS) : (WallTime){0};
+}
+
+Reporter *reporter_new(const ReportOptions *options) {
+    Reporter *reporter = memory_alloc(sizeof *reporter);
+    *reporter = (Reporter){options->metrics, recorder_new(options),
+                           options->sink.url ? ledger_new(options) : NULL};
+    count_object(options->metrics, KIND_WORKFLOW, run_phase_name(RUN_RUNNING), 0);
+    return reporter;
+}
+
+void reporter_free(Reporter *reporter) {
+    static const Metric GAUGES[] = {METRIC_OBJECTS, METRIC_QUEUE_SLOTS, METRIC_QUEUE_USED,
+                                    METRIC_QUEUE_WAITING};
+    if (!reporter)
+        return;
+    for (size_t i = 0; i < COUNT_OF(GAUGES); i++)
+        metrics_clear(reporter->metrics, GAUGES[i]);
+    ledger_free(reporter->ledger);
+    recorder_free(reporter->recorder);
+    free(reporter);
+}
