@@ -74,6 +74,12 @@ compile() {
     fi
 }
 
+# compile_programs DIR [TARGET...]: builds each program of cmd/, and those targets.
+compile_programs() {
+    local sources=("$repo"/cmd/*)
+    compile "$@" "${sources[@]##*/}"
+}
+
 # image_archive ROOT NAME CONFIG: prints the directory ROOT as a one-layer image, in the format of
 # `docker save`. CONFIG is the image's run-time settings as JSON. Equal inputs give equal bytes.
 image_archive() (
