@@ -4,7 +4,6 @@
 #include "base/map.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,27 +38,16 @@ static Span trim(Span text) {
     return text;
 }
 
-// json-c reads NaN, and clamps an integer that overflows: then the text lacks the digits it gives.
-static bool is_out_of_range(Arena *arena, const Json *value, Span text) {
-    if (json_type_of(value) == JSON_NUMBER)
-        return !isfinite(json_number(value, 0));
-    int64_t whole = json_int(value, 0);
-    if (whole != INT64_MAX && whole != INT64_MIN)
-        return false;
-    const char *digits = text_format(arena, "%" PRId64, whole);
-    return !memmem(text.data, text.length, digits, strlen(digits));
-}
-
-// Why a value that was read from `text` cannot be stored, or NULL.
-static const char *flaw_in(Arena *arena, const Json *value, Span text, int depth) {
-    if (depth > OUTPUT_MAX_DEPTH)
-        return text_format(arena, "is nested more than %d deep", OUTPUT_MAX_DEPTH);
-    const char *flaw = is_out_of_range(arena, value, text) ? "holds a number out of range" : NULL;
-    for (size_t i = 0; !flaw && json_type_of(value) == JSON_LIST && i < json_count(value); i++)
-        flaw = flaw_in(arena, json_at(value, i), text, depth + 1);
-    for (JsonMember member = json_members(value); !flaw && json_next(&member);)
-        flaw = flaw_in(arena, member.value, text, depth + 1);
-    return flaw;
+static bool is_deeper_than(const Json *value, int depth) {
+    if (depth < 0)
+        return true;
+    for (size_t i = 0; json_type_of(value) == JSON_LIST && i < json_count(value); i++)
+        if (is_deeper_than(json_at(value, i), depth - 1))
+            return true;
+    for (JsonMember member = json_members(value); json_next(&member);)
+        if (is_deeper_than(member.value, depth - 1))
+            return true;
+    return false;
 }
 
 static bool has_type(const Json *value, OutputType type) {
@@ -178,9 +166,10 @@ static OutputsResult read_outputs(Arena *arena, const OutputList *declared, Span
             return missing(arena, output);
         if (!has_type(value, output->type))
             return mistyped(arena, output, json_encode(arena, value));
-        const char *flaw = flaw_in(arena, value, text, 0);
-        if (flaw)
-            return failure("OutputInvalid", text_format(arena, "output %s %s", output->name, flaw));
+        if (is_deeper_than(value, OUTPUT_MAX_DEPTH))
+            return failure("OutputInvalid",
+                           text_format(arena, "output %s is nested more than %d deep", output->name,
+                                       OUTPUT_MAX_DEPTH));
         json_set(values, output->name,
                  output->type == OUTPUT_INT ? json_new_int(arena, json_int(value, 0)) : value);
     }
