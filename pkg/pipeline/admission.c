@@ -129,16 +129,13 @@ void admission_admit(Round *round) {
 
 static const char *hint(const Round *round) {
     Arena *arena = round->arena;
-    const char *name = round->self->name;
     if (round->failure.reason)
-        return text_format(arena, "waiting for Pipeline %s, which is Failed: %s", name,
-                           round->failure.message);
+        return text_format(arena, "waiting for it to be fixed: %s", round->failure.message);
     if (round->workers.obstacle.reason && !round->workers.can_serve)
-        return text_format(arena, "waiting for the workers of Pipeline %s, which is Crashing",
-                           name);
+        return "waiting for its workers, which cannot start; see its message";
     if (round->workers.is_draining || (round->workers.exist && !round->workers.can_serve))
-        return text_format(arena, "waiting for the workers of Pipeline %s", name);
-    return text_format(arena, "waiting for a turn: Pipeline %s runs %" PRId64 " at once", name,
+        return "waiting for its workers";
+    return text_format(arena, "waiting for a turn, as it runs %" PRId64 " at once",
                        round->spec->limit);
 }
 

@@ -134,12 +134,8 @@ static const Json *run_manifest(const Round *round, const Firing *firing) {
     return manifest;
 }
 
-static Request create_request(const Firing *firing) {
-    return (Request){VERB_CREATE, KIND_WORKFLOW, firing->name};
-}
-
 static void create_run(Round *round, Firing *firing) {
-    Request request = create_request(firing);
+    Request request = {VERB_CREATE, KIND_WORKFLOW, firing->name};
     Reply reply = plan_recall(round->plan, request);
     bool is_refused = reply.state == REPLY_REFUSED;
     bool is_hopeless = reply.error == ERROR_INVALID || reply.error == ERROR_TOO_LARGE ||
@@ -165,14 +161,4 @@ void firings_create_runs(Round *round) {
         if (firing->has_slot && !firing->uid && !firing->is_gone)
             create_run(round, firing);
     }
-}
-
-bool firings_abandon(Round *round) {
-    bool are_settled = true;
-    for (size_t i = 0; i < round->firings.count; i++) {
-        Firing *firing = round->firings.items[i];
-        firing->is_gone = !plan_recall(round->plan, create_request(firing)).is_in_flight;
-        are_settled &= firing->is_gone;
-    }
-    return are_settled;
 }

@@ -69,17 +69,15 @@ static Cause find_failure(Round *round, Compiled *compiled) {
     return cycle;
 }
 
-// The garbage collector deletes what the Pipeline owns, as the deletion's policy says. All that is
-// left to do is to let go of the runs.
+// A Pipeline needs no finalizer: the garbage collector deletes what it owns, and the runtime frees
+// its runs once it has gone. But a deletion in the foreground waits for those runs.
 static void plan_deletion(Plan *plan) {
     Round round = begin(plan, NULL);
-    bool are_released = runs_collect(&round);
-    bool are_settled = firings_abandon(&round);
+    runs_collect(&round);
     admission_write(&round);
-    firings_write(&round);
+    json_remove(round.status, "firings");
     json_remove(round.status, "nextTick");
     plan->status = round.status;
-    plan->is_done = are_released && are_settled;
 }
 
 static void plan_pipeline(Plan *plan) {
@@ -122,4 +120,4 @@ static void give_up(Plan *plan, Trouble trouble, const char *detail) {
 }
 
 const Controller PIPELINE_CONTROLLER = {
-    .kind = KIND_PIPELINE, .needs_finalizer = true, .plan = plan_pipeline, .give_up = give_up};
+    .kind = KIND_PIPELINE, .plan = plan_pipeline, .give_up = give_up};

@@ -88,8 +88,6 @@ void firing_found_run(Round *round, Firing *firing, Run *run);
 void report_dropped(Round *round, int64_t count, const char *reason, const char *message);
 const char *firing_run_name(const Round *round, int64_t serial);
 void firings_create_runs(Round *round);
-// Forgets them all. False while a create is under way, whose run would keep its finalizer.
-bool firings_abandon(Round *round);
 
 // triggers.c
 void triggers_fire(Round *round);
@@ -103,9 +101,8 @@ bool feed_publish(Round *round, const Run *run); // false if the run must wait f
 void feed_read(Round *round, const Trigger *trigger, const Json *stored, WallTime start,
                Json *cursor);
 
-// runs.c: gathers the runs, records those that have ended, and lets them go. False while one of
-// them still has this Pipeline's finalizer.
-bool runs_collect(Round *round);
+// runs.c: gathers the runs, records those that have ended, and lets them go.
+void runs_collect(Round *round);
 bool run_is_waiting(const Run *run);
 
 // history.c

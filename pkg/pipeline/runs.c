@@ -104,9 +104,8 @@ static bool record_result(Round *round, const Run *run) {
     return true;
 }
 
-bool runs_collect(Round *round) {
+void runs_collect(Round *round) {
     bool is_leaving = object_is_deleting(round->self);
-    bool are_released = true;
     Runs all = gather(round);
     for (size_t i = 0; i < all.count; i++) {
         Run *run = all.items[i];
@@ -119,14 +118,11 @@ bool runs_collect(Round *round) {
             VECTOR_PUSH(round->arena, &round->runs, run);
 
         bool holds = stays && run->is_triggered && !is_leaving;
-        if (!holds && !run->is_child && object_has_finalizer(run->object, FINALIZER_RESULT)) {
+        if (!holds && !run->is_child && object_has_finalizer(run->object, FINALIZER_RESULT))
             plan_release(round->plan, run->object, NULL);
-            are_released = false;
-        }
     }
     for (size_t i = 0; i < round->firings.count; i++) {
         Firing *firing = round->firings.items[i];
         firing->is_gone |= firing->uid && !firing->run;
     }
-    return are_released;
 }

@@ -232,17 +232,17 @@ static void a_failed_pipeline_lets_runs_go_and_an_edit_revives_it(void **state) 
     assert_int_equal(count_firings(world), 0);
 }
 
-static void deletion_waits_only_for_finalizers(void **state) {
+static void deletion_lets_go_of_triggered_runs(void **state) {
     World *world = minutely(*state, 1, "");
     add_child_run(world, "p", "child");
     tick(world);
     const char *run = admit_next(world);
     world_edit(world, KIND_PIPELINE, "p",
                "{'metadata':{'deletionTimestamp':'2026-01-01T00:01:30Z'}}");
-    assert_false(round_of(world, "p")->is_done);
+    tick(world);
     assert_non_null(world_asked(world, VERB_JSON_PATCH, KIND_WORKFLOW, run));
-    world_edit(world, KIND_WORKFLOW, run, "{'metadata':{'finalizers':['pawl.dev/cleanup']}}");
-    assert_true(round_of(world, "p")->is_done);
+    assert_null(world_asked(world, VERB_JSON_PATCH, KIND_WORKFLOW, "child"));
+    assert_int_equal(count_firings(world), 0);
 }
 
 int main(void) {
@@ -258,7 +258,7 @@ int main(void) {
         ARENA_TEST(replace_cancels_the_oldest_and_waits_for_it),
         ARENA_TEST(history_deletes_the_oldest_once_it_has_completed),
         ARENA_TEST(a_failed_pipeline_lets_runs_go_and_an_edit_revives_it),
-        ARENA_TEST(deletion_waits_only_for_finalizers),
+        ARENA_TEST(deletion_lets_go_of_triggered_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
