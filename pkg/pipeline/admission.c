@@ -109,8 +109,7 @@ void admission_assign_slots(Round *round) {
 void admission_admit(Round *round) {
     const WorkerFacts *workers = &round->workers;
     bool had_workers = json_has(round->stored, "workers");
-    bool can_start = !round->failure.reason &&
-                     (!workers->exist || workers->can_serve || !round->spec->has_template);
+    bool can_start = !round->failure.reason && (!workers->exist || workers->can_serve);
     int64_t children = 0;
     for (size_t i = 0; i < round->runs.count; i++)
         children += round->runs.items[i]->is_child && round->runs.items[i]->is_admitted;

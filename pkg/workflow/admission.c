@@ -55,7 +55,8 @@ static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *
 
 static Preparation freeze_pipeline(Run *run, const char *name, Cause *why) {
     Arena *arena = run->arena;
-    const Object *pipeline = plan_follow(run->plan, KIND_PIPELINE, name);
+    // A Pipeline wakes the runs that it admits, so a long line of them need not follow it.
+    const Object *pipeline = plan_peek(run->plan, KIND_PIPELINE, name);
     if (!pipeline) {
         *why = (Cause){"PipelineMissing",
                        text_format(arena, "waiting for Pipeline %s to be created", name)};
