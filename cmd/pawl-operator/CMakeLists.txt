@@ -1,7 +1,7 @@
 # All but main(), so that unit tests can link it.
 add_library(pawl_operator STATIC crash_note.c flags.c)
 target_include_directories(pawl_operator PUBLIC .)
-target_link_libraries(pawl_operator PUBLIC pawl_runtime)
+target_link_libraries(pawl_operator PUBLIC pawl_runtime pawl_pod)
 
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/pkg/controllers)
     return()

@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "api/problems.h"
+#include "pod/log_link.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -57,6 +58,14 @@ static const Flag FLAGS[] = {
      "Most items of one forEach.", MILLION},
     {"allow-ingress", FLAG_SWITCH, AT(runtime.settings.allow_ingress), NULL, NULL,
      "Let steps expose a port through an Ingress."},
+    {"event-sink", FLAG_TEXT, AT(runtime.sink.url), "URL", NULL,
+     "Post each change of phase there, as CloudEvents."},
+    {"event-sink-token-file", FLAG_TEXT, AT(runtime.sink.token_file), "FILE", NULL,
+     "A bearer token for the sink, read before each batch."},
+    {"event-sink-ca-file", FLAG_TEXT, AT(runtime.sink.ca_file), "FILE", NULL,
+     "The authorities to trust for the sink. Default: the system's."},
+    {"log-link", FLAG_TEXT, AT(runtime.settings.log_link), "TEMPLATE", NULL,
+     "A URL for each attempt's log, with placeholders such as {namespace} and {pod}."},
     {"log-format", FLAG_CHOICE, AT(log_format), "text|json", "text", "The form of log lines."},
     {"log-level", FLAG_CHOICE, AT(log_level), "debug|info|warn|error", "info",
      "The least that is logged."},
@@ -205,7 +214,9 @@ bool flags_parse(Arena *arena, const char *const *arguments, const char *const *
         if (value && !set_flag(arena, flag, variable, value, flags, error))
             return false;
     }
-    return true;
+    const char *link = flags->runtime.settings.log_link;
+    return !link || log_link_check(link, error) ||
+           error_set(error, ERROR_INVALID, "--log-link: %s", error->message);
 }
 
 const char *flags_help(Arena *arena) {

@@ -27,6 +27,8 @@ static Page route(void *context, Arena *arena, const char *path) {
     if (text_equal(path, "/readyz"))
         return (Page){state == RUNTIME_CONNECTED ? 200 : 503,
                       .body = text_format(arena, "%s\n", runtime_state_name(state))};
+    if (text_equal(path, "/metrics"))
+        return (Page){200, METRICS_CONTENT_TYPE, runtime_metrics_page(process->runtime, arena)};
     return (Page){404, .body = "not found\n"};
 }
 
@@ -55,6 +57,8 @@ static bool serve(Arena *arena, Process *process, const Flags *flags, Error *err
         (flags->state_dir &&
          !crash_note_open(arena, flags->state_dir, &options.crashed_uid, error)))
         return false;
+    if (!sink_options_check(io, &options.sink, error))
+        return error_set(error, error->kind, "--event-sink: %s", error->message);
     Listener *listener = listener_new(io, flags->listen, route, process, error);
     if (!listener)
         return error_set(error, error->kind, "--listen: %s", error->message);

@@ -2,6 +2,8 @@
 // hands these to the runtime, which reports them once the status that records them is stored.
 #pragma once
 
+#include "base/arena.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,3 +23,5 @@ typedef struct {
     int exit_code; // 0 if there is none
     bool will_retry;
 } AttemptEnd;
+
+typedef VECTOR(AttemptEnd) AttemptEndList;

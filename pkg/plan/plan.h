@@ -7,6 +7,7 @@
 // answer says of a watched object is in the cache by the next round.
 #pragma once
 
+#include "api/attempt.h"
 #include "plan/snapshot.h"
 
 typedef enum {
@@ -73,6 +74,8 @@ typedef struct {
     // `final_labels`, the same guarded patch adds them and ANNOTATION_COMPLETED_UID.
     bool is_done;
     Json *final_labels;
+
+    AttemptEndList ended_attempts; // those whose end this status is the first to record
 
     VECTOR(Mention) mentions;
     VECTOR(Interest) interests;

@@ -10,7 +10,6 @@
 
 typedef double Buckets[MOST_BUCKETS + 1];
 
-static const Buckets WORK = {0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10};
 static const Buckets WAIT = {0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30};
 static const Buckets LIFE = {1, 3, 10, 30, 60, 180, 600, 1800, 3600, 10800, 43200, 86400};
 static const Buckets STREAK = {1, 2, 3, 4, 6, 8, 16, 32, 64};
@@ -23,7 +22,7 @@ static const MetricInfo METRICS[METRIC_COUNT] = {
         "1 for the state that the operator is in: Initial, Connected, Error or Final.", "state"),
     [METRIC_LEADER] = GAUGE("pawl_leader", "1 while this replica does the work.", NULL),
 
-    [METRIC_ROUND_SECONDS] = HISTOGRAM("pawl_round_duration_seconds", WORK,
+    [METRIC_ROUND_SECONDS] = HISTOGRAM("pawl_round_duration_seconds", WAIT,
         "Time to plan one round of one object.", "kind"),
     [METRIC_ROUND_STREAK] = HISTOGRAM("pawl_round_streak_length", STREAK,
         "How often a planner stepped within one round.", "kind"),

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define GATE_REASON "AwaitingApproval"
+#define GATE_REASON "AwaitingSignal"
 
 typedef struct {
     Arena *arena;
@@ -32,7 +32,7 @@ static void add_step(Writer *writer, const StepChange *change) {
     bool was_gate = text_equal(before->reason, GATE_REASON);
     if (!was_gate && text_equal(after->reason, GATE_REASON))
         add(writer, (Notice){"GateWaiting",
-                             text_format(arena, "Step %s waits for approval: %s", change->step,
+                             text_format(arena, "Step %s waits for a signal: %s", change->step,
                                          text_or(after->message, "set spec.signals"))});
     if (!state_has_new_phase(before, after))
         return;

@@ -243,6 +243,10 @@ static void fold(Recorder *recorder, Talker *talker, const Object *object, const
 }
 
 void recorder_add(Recorder *recorder, const Object *object, const Notice *notice) {
+    LOG(recorder->options.logger,
+        notice->is_milestone || object->kind != KIND_WORKFLOW ? LOG_INFO : LOG_DEBUG,
+        notice->message, "kind", kind_info(object->kind)->name, "namespace", object->namespace,
+        "name", object->name, "reason", notice->reason, "traceparent", object_traceparent(object));
     bool is_child = object->owner.kind == KIND_WORKFLOW && object->owner.uid;
     const char *uid = is_child ? object->owner.uid : object->uid;
     Talker *talker = NULL;

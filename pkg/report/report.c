@@ -121,19 +121,26 @@ void reporter_attempt_ended(Reporter *reporter, const Object *run, const Attempt
     arena_free(scratch);
 }
 
-// A run's mark only rides along with its other writes: in the end its completed label says it all.
 const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored,
-                          const char *next_phase, bool *is_due) {
-    *is_due = false;
+                          const char *next_phase) {
     if (!reporter->ledger || !has_phases(stored->kind))
         return NULL;
     State status = state_read(arena, stored->status);
-    Mark old = mark_read(&status);
-    Mark next = {old.phase_rev, ledger_receipt(reporter->ledger, stored)};
+    Mark next = {mark_read(&status).phase_rev, ledger_receipt(reporter->ledger, stored)};
     if (!text_equal(status.phase, next_phase))
         next.phase_rev = (int64_t)((uint64_t)status.rev + 1);
-    *is_due = stored->kind != KIND_WORKFLOW && next.receipt.phase_rev > old.receipt.phase_rev;
     return mark_format(arena, next);
+}
+
+// A run's mark only rides along with its other writes: in the end its completed label says it all.
+bool reporter_mark_is_due(Reporter *reporter, const Object *stored) {
+    if (!reporter->ledger || stored->kind == KIND_WORKFLOW || object_is_deleting(stored))
+        return false;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    State status = state_read(scratch, stored->status);
+    int64_t marked_rev = mark_read(&status).receipt.phase_rev;
+    arena_free(scratch);
+    return ledger_receipt(reporter->ledger, stored).phase_rev > marked_rev;
 }
 
 WallTime reporter_hold(Reporter *reporter, const Object *run) {

@@ -43,9 +43,10 @@ void reporter_observe(Reporter *reporter, const Object *before, const Object *af
 void reporter_attempt_ended(Reporter *reporter, const Object *run, const AttemptEnd *end);
 
 // `status.reported` for a write over `stored` that will set `next_phase`; NULL leaves it out.
-// `is_due` says that the mark is worth a write even if nothing else has changed.
 const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored,
-                          const char *next_phase, bool *is_due);
+                          const char *next_phase);
+// Whether the mark is worth a write even if nothing else has changed.
+bool reporter_mark_is_due(Reporter *reporter, const Object *stored);
 
 // While the sink lacks a finished run's events, the time until which it must not get its completed
 // label. Not set when there is no need to wait, and never for a run that is being deleted.

@@ -1,1 +1,1 @@
-pawl_package(IMPORTS plan kube)
+pawl_package(IMPORTS plan kube report)

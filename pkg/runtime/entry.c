@@ -129,6 +129,9 @@ void entry_replace(Entry *entry, Record *record) {
     Record *old_record = entry->record;
     if (!old_record && !record)
         return;
+    const Cache *cache = entry->shelf->cache;
+    if (cache->on_replace)
+        cache->on_replace(cache->context, entry_object(entry), record ? record->object : NULL);
     Edges old_links = entry->links;
     bool is_same_object =
         old_record && record && text_equal(old_record->object->uid, record->object->uid);

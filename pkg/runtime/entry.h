@@ -54,6 +54,8 @@ struct Cache {
     // The entry's object has changed, or one that it sees has. Must not change the cache.
     void (*on_stir)(void *context, Entry *entry);
     void *context;
+    // If set, hears first of each change to an object. Either may be NULL.
+    void (*on_replace)(void *context, const Object *before, const Object *after);
 };
 
 // NULL if the kind is not watched there.

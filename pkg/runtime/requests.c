@@ -5,6 +5,7 @@
 
 struct Exchange {
     Subject *subject;
+    MonotonicTime wanted_since;
     uint64_t round_serial; // of the last round that mentioned it
 
     // While it is staged or in flight.
@@ -226,6 +227,20 @@ static void finish(Exchange *exchange, const KubeResponse *response) {
     }
 }
 
+static void measure(const Exchange *exchange) {
+    const Subject *subject = exchange->subject;
+    const Call *call = exchange->call;
+    bool is_of_pod = call->request.kind == KIND_POD;
+    if (call->verb == VERB_CREATE && is_of_pod && subject->kind == KIND_WORKFLOW &&
+        exchange->reply.state == REPLY_PRESENT)
+        metrics_observe(subject->term->owner.metrics, METRIC_LAUNCH_SECONDS, NO_LABELS,
+                        (double)(term_now(subject->term).ms - exchange->wanted_since.ms) /
+                            SECOND_MS);
+    if (call->verb == VERB_DELETE && (is_of_pod || call->request.kind == KIND_WORKFLOW) &&
+        !is_final(exchange->reply.state))
+        subject_count(subject, METRIC_ABORT_ERRORS);
+}
+
 static void on_response(void *context, const KubeResponse *response) {
     Exchange *exchange = context;
     Subject *subject = exchange->subject;
@@ -242,6 +257,7 @@ static void on_response(void *context, const KubeResponse *response) {
         Arena *call_arena = exchange->call_arena;
         exchange->call_arena = NULL;
         finish(exchange, &weighed);
+        measure(exchange);
         exchange->call_arena = call_arena;
         drop_call(exchange);
     }
@@ -254,6 +270,7 @@ void requests_start(Subject *subject, const Mention *mention) {
         size_t length = strlen(mention->key);
         exchange = memory_alloc(sizeof *exchange + length + 1);
         exchange->subject = subject;
+        exchange->wanted_since = subject->round_called_at;
         exchange->round_serial = subject->round_serial;
         memcpy(exchange->key, mention->key, length + 1);
         HASH_ADD_KEYPTR(hh, subject->exchanges, exchange->key, length, exchange);

@@ -95,6 +95,9 @@ static void call_controller(Round *round) {
 }
 
 static void encode_status(Round *round) {
+    json_put_string(round->status, "reported",
+                    reporter_mark(round->subject->term->reporter, round->plan.arena,
+                                  round->snapshot.self, json_get_string(round->status, "phase")));
     json_set_int(round->status, "rev", json_get_int(round->snapshot.status, "rev", 0) + 1);
     round->text = span_of(json_encode(round->plan.arena, round->status));
 }
@@ -117,7 +120,9 @@ static void prepare_status(Round *round) {
     if (!round->is_giving_up && failed_attempts(round) &&
         text_starts_with(json_get_string(status, "message"), FAILURE_PREFIX))
         json_remove(status, "message");
-    if (is_in_doubt(round->subject) ||
+    bool owes_mark = !round->subject->altered &&
+                     reporter_mark_is_due(round->subject->term->reporter, round->snapshot.self);
+    if (owes_mark || is_in_doubt(round->subject) ||
         !(json_equal(status, stored) || store_would_alter(round->subject, arena, status)))
         encode_status(round);
 }
@@ -162,6 +167,14 @@ static void set_alarm(Round *round, MonotonicTime retry_at, bool is_deferred) {
     task_set_alarm(&subject->task, delay_ms);
 }
 
+// A completed run leaves the cache, and with it the means to derive its events again.
+static bool waits_for_sink(Round *round) {
+    if (!round->plan.is_done || !round->plan.final_labels)
+        return false;
+    WallTime until = reporter_hold(round->subject->term->reporter, round->snapshot.self);
+    return time_is_set(until) && !plan_deadline(&round->plan, until);
+}
+
 static void carry_out(Round *round) {
     Subject *subject = round->subject;
     const Plan *plan = &round->plan;
@@ -171,6 +184,8 @@ static void carry_out(Round *round) {
     }
     if (subject->role == ROLE_CONTROLLER)
         entry_set_interests(subject->entry, plan->interests.items, plan->interests.count);
+    subject_measure(subject, METRIC_ROUND_STREAK, MAX(plan->streak, 1));
+    bool is_held = waits_for_sink(round);
     bool is_deferred = should_defer(round);
     set_alarm(round, requests_note(subject, plan), is_deferred);
     for (size_t i = 0; i < round->due.count; i++)
@@ -180,12 +195,13 @@ static void carry_out(Round *round) {
     if (round->text.length) {
         // The write brings another round, which completes the object if that is due.
         store_status(subject,
-                     (StatusWrite){round->status, round->text, plan->is_done ? 0 : plan->rest_ms});
+                     (StatusWrite){round->status, round->text, plan->is_done ? 0 : plan->rest_ms,
+                                   .ended_attempts = plan->ended_attempts});
         return;
     }
     subject->defer_until.ms = 0;
     requests_commit(subject);
-    if (plan->is_done && !subject->call_count)
+    if (plan->is_done && !is_held && !subject->call_count)
         store_complete(subject, plan->final_labels);
 }
 
@@ -198,6 +214,7 @@ static void try_again_later(Subject *subject, int64_t failures) {
 static void store_failure(Round *round) {
     Subject *subject = round->subject;
     int64_t count = failed_attempts(round) + 1;
+    subject_count(subject, METRIC_SYSTEM_ERRORS);
     subject_log(subject, LOG_ERROR, "a round failed", subject->failure);
     if (subject->role != ROLE_CONTROLLER || is_past_limit(round)) {
         subject_remember(&subject->failure, NULL);
@@ -243,6 +260,7 @@ static void plan_and_act(Round *round) {
     Panic caught;
     if (!subject->failure && !guard_run(plan_guarded, round, &caught)) {
         subject_remember(&subject->failure, caught.message);
+        subject_count(subject, METRIC_RECOVERED_FAULTS);
         trees_empty_memo(&subject->trees);
     }
     if (subject->failure)
@@ -252,13 +270,16 @@ static void plan_and_act(Round *round) {
 }
 
 void round_run(Subject *subject, int64_t waited_ms) {
-    (void)waited_ms;
     Term *term = subject->term;
+    metrics_observe(term->owner.metrics, METRIC_WORK_QUEUE_SECONDS, NO_LABELS,
+                    (double)waited_ms / SECOND_MS);
     if (subject->needs_read) {
         store_read(subject);
         return;
     }
     subject->round_began = term_now(term);
+    subject->round_called_at = subject->stirred_at.ms ? subject->stirred_at : subject->round_began;
+    subject->stirred_at.ms = 0;
     Arena *arena = arena_new(ARENA_LIMIT_BYTES);
     Round round = {.subject = subject, .due_keys = {.arena = arena}};
     round.snapshot = (Snapshot){.now = term->io->wall_time(term->io),
@@ -276,6 +297,7 @@ void round_run(Subject *subject, int64_t waited_ms) {
     MonotonicTime ended = term_now(term);
     tree_pool_touch(&term->trees, &subject->trees, ended);
     int64_t took_ms = ended.ms - subject->round_began.ms;
+    subject_measure(subject, METRIC_ROUND_SECONDS, (double)took_ms / SECOND_MS);
     if (took_ms > CHEAP_ROUND_MS)
         task_rest(&subject->task, MIN(took_ms * REST_PER_ROUND_MS, LONGEST_REST_MS));
 }

@@ -18,6 +18,7 @@ typedef enum { STAGE_RUNNING, STAGE_DRAINING, STAGE_RELEASING, STAGE_EXITING, ST
 
 struct Runtime {
     RuntimeOptions options;
+    Metrics *metrics;
     KubeClient *client;
     Lease *lease; // NULL without election
     Term *term;   // NULL unless it leads
@@ -52,6 +53,10 @@ static bool holds_lease(const Runtime *runtime) {
 static bool may_write(void *context) {
     const Runtime *runtime = context;
     return runtime->stage == STAGE_RUNNING && holds_lease(runtime);
+}
+
+static void count_exchange(void *context, const KubeExchange *exchange) {
+    metrics_count_exchange(((Runtime *)context)->metrics, exchange);
 }
 
 // What keeps it from working or standing by, or NULL.
@@ -117,7 +122,8 @@ static void end_term(Runtime *runtime) {
 
 static void begin_term(Runtime *runtime) {
     end_term(runtime);
-    runtime->term = term_new((TermOptions){&runtime->options, runtime->client, review, runtime});
+    runtime->term = term_new(
+        (TermOptions){&runtime->options, runtime->client, runtime->metrics, review, runtime});
     review(runtime);
 }
 
@@ -206,13 +212,15 @@ Runtime *runtime_new(const RuntimeOptions *options) {
     runtime->options = *options;
     if (!options->max_failed_attempts)
         runtime->options.max_failed_attempts = RUNTIME_DEFAULT_MAX_FAILED_ATTEMPTS;
+    runtime->metrics = metrics_new(options->io);
     runtime->client =
         kube_client_new(options->io, options->logger, options->config,
                         (KubeClientOptions){.user_agent = "pawl-operator/" PAWL_VERSION,
                                             .qps = options->qps,
                                             .burst = options->burst,
                                             .context = runtime,
-                                            .may_write = may_write});
+                                            .may_write = may_write,
+                                            .on_exchange = count_exchange});
     runtime->timer = options->io->timer_new(options->io, step, runtime);
     if (options->leader_elect)
         runtime->lease = lease_new(runtime->client, &runtime->options, on_lease_event, runtime);
@@ -235,6 +243,7 @@ void runtime_free(Runtime *runtime) {
     end_work(runtime);
     runtime->options.io->timer_free(runtime->options.io, runtime->timer);
     kube_client_free(runtime->client);
+    metrics_free(runtime->metrics);
     free(runtime);
 }
 
@@ -244,6 +253,19 @@ RuntimeState runtime_state(const Runtime *runtime) {
 
 bool runtime_is_leader(const Runtime *runtime) {
     return holds_lease(runtime);
+}
+
+const char *runtime_metrics_page(Runtime *runtime, Arena *arena) {
+    Metrics *metrics = runtime->metrics;
+    for (RuntimeState state = RUNTIME_INITIAL; state <= RUNTIME_FINAL; state++)
+        metrics_set(metrics, METRIC_OPERATOR_STATE, LABELS(runtime_state_name(state)),
+                    state == runtime->state);
+    metrics_set(metrics, METRIC_LEADER, NO_LABELS, holds_lease(runtime));
+    metrics_set(metrics, METRIC_WORK_QUEUE_DEPTH, NO_LABELS,
+                runtime->term ? (double)runtime->term->queue.ready_count : 0);
+    metrics_set(metrics, METRIC_API_WAITING, NO_LABELS,
+                (double)kube_client_waiting(runtime->client));
+    return metrics_page(metrics, arena);
 }
 
 const char *runtime_planning_uid(const Runtime *runtime) {

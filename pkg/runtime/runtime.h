@@ -4,6 +4,7 @@
 
 #include "kube/client.h"
 #include "plan/controller.h"
+#include "report/report.h"
 
 typedef struct Runtime Runtime;
 
@@ -35,6 +36,8 @@ typedef struct {
     int64_t burst;
     int64_t max_failed_attempts; // 0: the default
 
+    SinkOptions sink;
+
     bool leader_elect;
     const char *lease_namespace; // NULL: the config's
     const char *host_name;       // begins the Lease holder's identity; may be NULL
@@ -61,6 +64,7 @@ void runtime_free(Runtime *runtime);
 RuntimeState runtime_state(const Runtime *runtime);
 const char *runtime_state_name(RuntimeState state);
 bool runtime_is_leader(const Runtime *runtime);
+const char *runtime_metrics_page(Runtime *runtime, Arena *arena);
 
 // The object whose round is running, or NULL. Safe in a signal handler.
 const char *runtime_planning_uid(const Runtime *runtime);

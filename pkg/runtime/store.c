@@ -65,6 +65,10 @@ static void on_status_stored(Subject *subject, const Write *write, const Record 
     compare_stored(subject, write, record);
     spend_budget(subject, record->object->spec.length + record->object->status.length);
     task_rest(&subject->task, write->status.rest_ms);
+    subject_measure(subject, METRIC_STATUS_BYTES, (double)record->object->status.length);
+    for (size_t i = 0; i < write->status.ended_attempts.count; i++)
+        reporter_attempt_ended(subject->term->reporter, record->object,
+                               &write->status.ended_attempts.items[i]);
     if (write->status.is_failure)
         subject_remember(&subject->failure, NULL);
     else
@@ -75,6 +79,10 @@ static void on_refused(Subject *subject, const Write *write, const KubeResponse 
     const Error *error = &response->error;
     requests_abandon(subject);
     subject->setbacks++;
+    if (error->kind == ERROR_CONFLICT)
+        subject_count(subject, METRIC_ROUNDS_STALE);
+    if (error->kind == ERROR_NOT_FOUND)
+        subject_count(subject, METRIC_ROUNDS_NOT_FOUND);
     bool is_final = error->kind == ERROR_INVALID || error->kind == ERROR_DENIED ||
                     error->kind == ERROR_TOO_LARGE;
     subject_log(subject, is_final ? LOG_WARN : LOG_DEBUG,
@@ -176,6 +184,12 @@ void store_status(Subject *subject, StatusWrite status) {
     write->fingerprint = fingerprint(status.text);
     write->status = (StatusWrite){json_keep(write->arena, status.status), .rest_ms = status.rest_ms,
                                   .is_failure = status.is_failure};
+    for (size_t i = 0; i < status.ended_attempts.count; i++) {
+        AttemptEnd end = status.ended_attempts.items[i];
+        end.step = text_copy(write->arena, end.step);
+        end.reason = text_copy(write->arena, end.reason);
+        VECTOR_PUSH(write->arena, &write->status.ended_attempts, end);
+    }
     arena_free(scratch);
 }
 

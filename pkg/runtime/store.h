@@ -6,9 +6,10 @@
 
 typedef struct {
     const Json *status;
-    Span text;       // `status`, encoded
-    int64_t rest_ms; // once it is stored
-    bool is_failure; // it counts a failed round, so it commits nothing
+    Span text;                     // `status`, encoded
+    int64_t rest_ms;               // once it is stored
+    bool is_failure;               // it counts a failed round, so it commits nothing
+    AttemptEndList ended_attempts; // reported once it is stored
 } StatusWrite;
 
 // Commits the subject's requests if the write is accepted, and else abandons them.

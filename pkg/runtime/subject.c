@@ -1,5 +1,6 @@
 #include "runtime/subject.h"
 
+#include "api/trace.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "runtime/janitor.h"
@@ -23,8 +24,10 @@ static Subject *subject_new(Term *term, Entry *entry, Role role, const Controlle
     subject->name = memory_strdup(object->name);
     subject->uid = memory_strdup(object->uid);
     subject->generation = object->generation;
-    if (role == ROLE_CONTROLLER && text_equal(object->uid, term->options->crashed_uid))
+    if (role == ROLE_CONTROLLER && text_equal(object->uid, term->options->crashed_uid)) {
         subject_remember(&subject->failure, "the process crashed while planning this object");
+        subject_count(subject, METRIC_RECOVERED_FAULTS);
+    }
     task_init(&subject->task, &term->queue, subject);
     DL_APPEND(term->subjects, subject);
     entry->subjects[role] = subject;
@@ -96,6 +99,8 @@ void subjects_stir(Term *term, Entry *entry) {
         if (!subject)
             subject = subject_new(term, entry, role, controller);
         note_generation(subject, object->generation);
+        if (!subject->stirred_at.ms)
+            subject->stirred_at = term_now(term);
         subject_mark(subject);
     }
 }
@@ -128,6 +133,17 @@ void subject_end_call(Subject *subject) {
 }
 
 void subject_log(const Subject *subject, LogLevel level, const char *message, const char *detail) {
+    const Object *self = entry_object(subject->entry);
     LOG(subject->term->options->logger, level, message, "kind", kind_info(subject->kind)->name,
-        "namespace", subject->namespace, "name", subject->name, "detail", detail);
+        "namespace", subject->namespace, "name", subject->name, "detail", detail, "traceparent",
+        self ? object_traceparent(self) : NULL);
+}
+
+void subject_count(const Subject *subject, Metric metric) {
+    metrics_add(subject->term->owner.metrics, metric, LABELS(kind_info(subject->kind)->name), 1);
+}
+
+void subject_measure(const Subject *subject, Metric metric, double value) {
+    metrics_observe(subject->term->owner.metrics, metric, LABELS(kind_info(subject->kind)->name),
+                    value);
 }

@@ -24,6 +24,8 @@ struct Subject {
     Exchange *exchanges;
     uint64_t round_serial;
     MonotonicTime round_began;
+    MonotonicTime stirred_at,
+        round_called_at; // the first event for the next round, and for this one
 
     // For round.c.
     MonotonicTime defer_until;
@@ -57,4 +59,8 @@ void subject_end_call(Subject *subject);
 void subject_free(Subject *subject);
 
 void subject_log(const Subject *subject, LogLevel level, const char *message, const char *detail);
+// In a metric whose label is the kind.
+void subject_count(const Subject *subject, Metric metric);
+void subject_measure(const Subject *subject, Metric metric, double value);
+
 void subject_remember(char **slot, const char *text); // replaces a string that the subject owns

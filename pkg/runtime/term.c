@@ -37,6 +37,34 @@ static void on_stir(void *context, Entry *entry) {
         subjects_stir(term, entry);
 }
 
+static void on_replace(void *context, const Object *before, const Object *after) {
+    reporter_observe(((Term *)context)->reporter, before, after);
+}
+
+static const Object *find_reported(void *context, Kind kind, const char *namespace,
+                                   const char *name) {
+    return cache_find(((Term *)context)->cache, kind, namespace, name);
+}
+
+static void wake_reported(void *context, const Object *object) {
+    Term *term = context;
+    const Shelf *shelf = shelf_find(term->cache, object->kind, object->namespace);
+    on_stir(term, entry_find(shelf, span_of(object->namespace), span_of(object->name)));
+}
+
+static Reporter *reporter_for(Term *term) {
+    return reporter_new(&(ReportOptions){
+        .client = term->client,
+        .logger = term->options->logger,
+        .metrics = term->owner.metrics,
+        .instance = term->options->host_name,
+        .sink = term->options->sink,
+        .context = term,
+        .find = find_reported,
+        .wake = wake_reported,
+    });
+}
+
 static Version feed_version(const Feed *feed) {
     return version_parse(span_of(kube_watch_version(feed->watch)));
 }
@@ -130,6 +158,8 @@ Term *term_new(TermOptions options) {
     Io *io = options.options->io;
     *term = (Term){options, options.options, io, options.client};
     term->cache = cache_new(term->options->table, &term->options->namespaces, on_stir, term);
+    term->cache->on_replace = on_replace;
+    term->reporter = reporter_for(term);
     work_queue_init(&term->queue, io, subject_take_turn);
     term->clock_offset_ms = clock_offset_ms(term);
     term->tick = io->timer_new(io, on_tick, term);
@@ -166,6 +196,7 @@ void term_free(Term *term) {
         kube_watch_free(term->feeds[i].watch);
     free(term->feeds);
     cache_free(term->cache);
+    reporter_free(term->reporter);
     work_queue_fini(&term->queue);
     term->io->timer_free(term->io, term->tick);
     free(term);

@@ -13,6 +13,7 @@ typedef struct Sweep Sweep;
 typedef struct {
     const RuntimeOptions *options;
     KubeClient *client;
+    Metrics *metrics;
     // Its fields or term_trouble have changed. Must not free the term.
     void (*on_change)(void *context);
     void *context;
@@ -24,6 +25,7 @@ typedef struct {
     Io *io;
     KubeClient *client;
 
+    Reporter *reporter;
     Cache *cache;
     Feed *feeds; // one for each shelf
     WorkQueue queue;
