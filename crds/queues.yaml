@@ -101,6 +101,9 @@ spec:
                 description: A counter that every write of the status raises.
                 type: integer
                 default: 0
+              reported:
+                description: The operator's own mark of what the event sink has accepted.
+                type: string
               failedAttempts:
                 description: Rounds in a row that failed in the operator itself. Outages and conflicts do not count.
                 type: integer

@@ -467,6 +467,7 @@ static const SchemaType type_list_of_condition = {.form = SCHEMA_LIST, .entry = 
 const SchemaType schema_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
+    {"reported", &type_string, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
     {NULL, NULL, false}}};
@@ -488,6 +489,7 @@ const SchemaType schema_environment_status = {.form = SCHEMA_STRUCT, .fields = (
     {"runs", &type_list_of_environment_run, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
+    {"reported", &type_string, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
     {NULL, NULL, false}}};
@@ -543,6 +545,7 @@ const SchemaType schema_pipeline_status = {.form = SCHEMA_STRUCT, .fields = (con
     {"history", &type_pipeline_status_history, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
+    {"reported", &type_string, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
     {NULL, NULL, false}}};
@@ -581,6 +584,7 @@ const SchemaType schema_queue_status = {.form = SCHEMA_STRUCT, .fields = (const 
     {"holders", &type_list_of_holder, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
+    {"reported", &type_string, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
     {NULL, NULL, false}}};
@@ -614,6 +618,7 @@ const SchemaType schema_workflow_status = {.form = SCHEMA_STRUCT, .fields = (con
     {"state", &type_string, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
+    {"reported", &type_string, false},
     {"failedAttempts", &type_integer, false},
     {"conditions", &type_list_of_condition, false},
     {NULL, NULL, false}}};

@@ -1,10 +1,16 @@
 #include "workflow/attempt.h"
 
 #include "api/names.h"
+#include "api/trace.h"
 #include "pod/digest.h"
+#include "pod/log_link.h"
 #include "pod/retry.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+// Past this, in all of a run's steps, only failures get a link, lest links make the run TooLarge.
+enum { LOG_LINKS_MAX_BYTES = 128 << 10 };
 
 const char *attempt_name(const Run *run, const StepRun *step, const Task *task, int64_t attempt) {
     // The run's name gives way, so that the step and the item can still be read.
@@ -43,8 +49,7 @@ Json *attempt_manifest(const Run *run, const StepRun *step, const Task *task) {
     object_set_label(manifest, LABEL_ATTEMPT, text_format(arena, "%" PRId64, task->attempts));
     if (task->index != NO_INDEX)
         object_set_label(manifest, LABEL_INDEX, text_format(arena, "%" PRId64, task->index));
-    object_set_annotation(manifest, ANNOTATION_TRACEPARENT,
-                          object_annotation(run->self, ANNOTATION_TRACEPARENT));
+    object_set_annotation(manifest, ANNOTATION_TRACEPARENT, object_traceparent(run->self));
     return manifest;
 }
 
@@ -52,6 +57,43 @@ void task_end(Run *run, Task *task, Ending ending) {
     task->stage = TASK_ENDED;
     task->ending = ending;
     run->has_moved = run->is_urgent = true;
+}
+
+const char *attempt_log_link(const Run *run, const StepRun *step, const Task *task,
+                             const Ending *ending) {
+    LogLinkFacts facts = {
+        .namespace = run->self->namespace,
+        .workflow = run->self->name,
+        .step = step->name,
+        .pod = step->attempt_kind == KIND_POD ? task->name : NULL,
+        .attempt = task->attempts,
+        .index = task->index,
+        .started_at = task->owned ? task->owned->object->created_at : step->started_at,
+    };
+    if (ending)
+        facts.finished_at = time_is_set(ending->at) ? ending->at : run->now;
+    const char *link = log_link_format(run->arena, run->plan->snapshot->settings->log_link, &facts);
+    bool is_failure = ending && ending->phase == STEP_FAILED;
+    return is_failure || strlen(text_or(link, "")) * run->step_count <= LOG_LINKS_MAX_BYTES ? link
+                                                                                            : NULL;
+}
+
+static void note_end(Run *run, StepRun *step, const Task *task, const Ending *ending,
+                     AttemptOutcome outcome, bool will_retry) {
+    VECTOR_PUSH(run->arena, &run->plan->ended_attempts,
+                (AttemptEnd){step->name, task->index, task->attempts, outcome, ending->cause.reason,
+                             ending->has_exit_code ? ending->exit_code : 0, will_retry});
+    if (!step->fan_out)
+        step->log_url = attempt_log_link(run, step, task, ending);
+}
+
+void attempt_end(Run *run, StepRun *step, Task *task, Ending ending) {
+    AttemptOutcome outcome = ending.phase == STEP_SUCCEEDED ? ATTEMPT_SUCCEEDED
+                             : ending.phase == STEP_FAILED  ? ATTEMPT_FAILED
+                                                            : ATTEMPT_ABORTED;
+    if (task->stage == TASK_LAUNCHED && !task->is_new)
+        note_end(run, step, task, &ending, outcome, false);
+    task_end(run, task, ending);
 }
 
 // Charges the attempt to a budget. The wait before the next one, or -1 if there is to be none.
@@ -81,11 +123,14 @@ void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
                      verdict->has_exit_code,
                      verdict->exit_code,
                      verdict->finished_at};
+    bool is_disruption = task->disruptions > disruptions_before;
+    note_end(run, step, task, &ending, is_disruption ? ATTEMPT_DISRUPTED : ATTEMPT_FAILED,
+             delay_ms >= 0);
     if (delay_ms < 0) {
         task_end(run, task, ending);
         return;
     }
-    bool blames_node = task->disruptions > disruptions_before && task->owned;
+    bool blames_node = is_disruption && task->owned;
     *task = (Task){
         .index = task->index,
         .attempts = task->attempts,

@@ -9,6 +9,13 @@ const char *attempt_name(const Run *run, const StepRun *step, const Task *task, 
 // The start of the manifest of the task's newest attempt.
 Json *attempt_manifest(const Run *run, const StepRun *step, const Task *task);
 
+// The operator's --log-link for the task's newest pod, or NULL. `ending` is NULL while it runs.
+const char *attempt_log_link(const Run *run, const StepRun *step, const Task *task,
+                             const Ending *ending);
+
+// Ends the task along with the attempt that it has launched, if any.
+void attempt_end(Run *run, StepRun *step, Task *task, Ending ending);
+
 // Ends the task, or if a budget allows leaves it owed another attempt.
 void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict);
 

@@ -64,15 +64,16 @@ void child_attempt_observe(Run *run, StepRun *step, Task *task) {
     if (digest->phase == RUN_SUCCEEDED) {
         const Json *outputs =
             json_parse_or_null(run->arena, json_slice_get(child->status, "outputs"));
-        task_end(run, task, (Ending){STEP_SUCCEEDED, {0}, outputs, .at = digest->finished_at});
+        attempt_end(run, step, task,
+                    (Ending){STEP_SUCCEEDED, {0}, outputs, .at = digest->finished_at});
     } else if (run_phase_is_terminal(digest->phase)) {
-        task_end(run, task, (Ending){STEP_FAILED, cause, .at = digest->finished_at});
+        attempt_end(run, step, task, (Ending){STEP_FAILED, cause, .at = digest->finished_at});
     } else if (timeout_ms && plan_deadline(run->plan, time_add(task->at, timeout_ms)) &&
                attempt_confirms_deadline(run, task->owned->object, "Timeout")) {
-        task_end(run, task,
-                 ending_failed("Timeout",
-                               text_format(run->arena, "%s did not end within %s", child->name,
-                                           duration_format(run->arena, timeout_ms))));
+        attempt_end(run, step, task,
+                    ending_failed("Timeout",
+                                  text_format(run->arena, "%s did not end within %s", child->name,
+                                              duration_format(run->arena, timeout_ms))));
     } else {
         task->is_running = digest->phase != RUN_PENDING;
         task->note = cause.reason ? cause : (Cause){0};

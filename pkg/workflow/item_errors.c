@@ -1,5 +1,7 @@
 #include "workflow/item_errors.h"
 
+#include "workflow/attempt.h"
+
 #include <inttypes.h>
 
 enum { KINDS_KEPT = 10, SAMPLE_MAX_BYTES = 512 };
@@ -11,6 +13,7 @@ static Json *new_group(Run *run, const StepRun *step, const Task *task, const ch
     json_put_string(group, "sample",
                     text_head(run->arena, task->ending.cause.message, SAMPLE_MAX_BYTES));
     json_put_string(group, step->attempt_kind == KIND_POD ? "pod" : "workflow", task->name);
+    json_put_string(group, "logUrl", attempt_log_link(run, step, task, &task->ending));
     return group;
 }
 

@@ -1,6 +1,7 @@
 #include "workflow/pod_attempt.h"
 
 #include "api/names.h"
+#include "api/trace.h"
 #include "pod/digest.h"
 #include "pod/outputs.h"
 #include "workflow/attempt.h"
@@ -44,7 +45,7 @@ const Json *pod_attempt_build(Run *run, StepRun *step, const Task *task, Cause *
     if (task->index != NO_INDEX)
         add_variable(arena, variables, "PAWL_INDEX", json_new_int(arena, task->index));
     add_variable(arena, variables, "TRACEPARENT",
-                 json_new_string(arena, object_annotation(run->self, ANNOTATION_TRACEPARENT)));
+                 json_new_string(arena, object_traceparent(run->self)));
 
     Error error;
     const Json *pod = pod_build(arena, &recipe, &failure->reason, &error);
@@ -156,8 +157,8 @@ static void observe_success(Run *run, StepRun *step, Task *task, Verdict *verdic
         verdict->message = outputs.message;
         attempt_fail(run, step, task, verdict);
     } else if (!step->step->is_cached || cache_store(run, step, task, outputs.values)) {
-        task_end(run, task,
-                 (Ending){STEP_SUCCEEDED, {0}, outputs.values, true, 0, verdict->finished_at});
+        attempt_end(run, step, task,
+                    (Ending){STEP_SUCCEEDED, {0}, outputs.values, true, 0, verdict->finished_at});
     }
 }
 

@@ -56,9 +56,10 @@ static void observe_missing(Run *run, StepRun *step, Task *task) {
     } else if (!object_is_owned_by(live.object, run->self)) {
         // Someone took it from the run. Two attempts must not run together, so it goes.
         if (plan_delete(run->plan, live.object).state != REPLY_NONE)
-            task_end(run, task,
-                     ending_failed("Orphaned", text_format(run->arena, "%s was taken from this run",
-                                                           task->name)));
+            attempt_end(
+                run, step, task,
+                ending_failed("Orphaned",
+                              text_format(run->arena, "%s was taken from this run", task->name)));
     } else {
         // It is out of the watch: its label was changed, or it went after that read.
         Json *patch = json_new_object(run->arena);
@@ -230,7 +231,7 @@ void task_advance(Run *run, StepRun *step, Task *task) {
 void task_abort(Run *run, StepRun *step, Task *task) {
     task->is_stopping = true;
     if (task->stage != TASK_ENDED && !task->is_concluding && !may_yet_appear(run, step, task))
-        task_end(run, task, (Ending){STEP_ABORTED});
+        attempt_end(run, step, task, (Ending){STEP_ABORTED});
 }
 
 // Pods that are refused for the same want wait in line, and only the first keeps asking.
@@ -251,8 +252,10 @@ static void record_launch(Run *run, StepRun *step, const Task *task) {
     run->launched_pods += step->attempt_kind == KIND_POD;
     if (!time_is_set(step->started_at))
         step->started_at = run->now;
-    if (!step->fan_out)
-        step->newest = task->name;
+    if (step->fan_out)
+        return;
+    step->newest = task->name;
+    step->log_url = attempt_log_link(run, step, task, NULL);
 }
 
 void task_act(Run *run, StepRun *step, Task *task) {

@@ -77,6 +77,9 @@ Status:
       type: integer
       storedDefault: 0
       doc: A counter that every write of the status raises.
+    reported:
+      type: string
+      doc: The operator's own mark of what the event sink has accepted.
     failedAttempts:
       type: integer
       doc: >-
