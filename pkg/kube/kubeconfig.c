@@ -34,9 +34,10 @@ PRINTF_LIKE(2) static void refuse(const Entry *entry, const char *format, ...) {
     va_start(arguments, format);
     const char *problem = text_vformat(loader->arena, format, arguments);
     va_end(arguments);
+    problem = text_format(loader->arena, "kubeconfig %s: %s%s", entry->path, entry->title, problem);
     if (!loader->has_failed)
-        error_set(loader->error, ERROR_INVALID, "kubeconfig %s: %s%s", entry->path, entry->title,
-                  problem);
+        error_set(loader->error, ERROR_INVALID, "%s",
+                  text_printable(loader->arena, span_of(problem)));
     loader->has_failed = true;
 }
 

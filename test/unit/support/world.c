@@ -203,7 +203,10 @@ const Request *world_asked(const World *world, Verb verb, Kind kind, const char 
 }
 
 void world_answer(World *world, Verb verb, Kind kind, const char *name, Reply reply) {
-    const Mention *mention = mention_of(world, verb, kind, name);
+    world_answer_mention(world, mention_of(world, verb, kind, name), reply);
+}
+
+void world_answer_mention(World *world, const Mention *mention, Reply reply) {
     CHECK(mention);
     if (!time_is_set(reply.sent_at))
         reply.sent_at = world->now;

@@ -1,0 +1,189 @@
+// Decode, then plan: arbitrary objects go through their controllers for some rounds, in a cluster
+// that answers at random. The input is a document of
+//
+//     objects   manifests of Pawl's kinds, of any shape
+//     chance    a number that decides what happens to them
+//     edits     specs, of which one is now and then laid over an object's
+//     tamper    true also damages stored statuses, within their schema, packed strings included
+#include "api/names.h"
+#include "api/schema_tables.h"
+#include "controllers/controllers.h"
+#include "mutate.h"
+#include "pod/digest.h"
+#include "support/world.h"
+#include "targets.h"
+#include "yaml/yaml.h"
+
+enum { TURNS = 12, MAX_OBJECTS = 16, MAX_ANSWERS = 32 };
+
+static const SchemaType *const STATUS_SCHEMAS[KIND_COUNT] = {
+    [KIND_WORKFLOW] = &schema_workflow_status,
+    [KIND_PIPELINE] = &schema_pipeline_status,
+    [KIND_ENVIRONMENT] = &schema_environment_status,
+    [KIND_QUEUE] = &schema_queue_status,
+};
+
+#define MAIN_IS(state) "'containerStatuses': [{'name': 'main', 'state': " state "}]"
+#define EXITED(code, message)                                                              \
+    MAIN_IS("{'terminated': {'exitCode': " #code ", 'startedAt': '2025-06-02T12:00:00Z', " \
+            "'message': '" message "'}}")
+#define SUCCEEDED "{'phase': 'Succeeded', " EXITED(0, "n=2\\nl[]=x\\nl[]=y") "}"
+
+static const char *const POD_STATUSES[] = {
+    SUCCEEDED,
+    SUCCEEDED,
+    SUCCEEDED,
+    "{'phase': 'Failed', " EXITED(3, "no") "}",
+    "{'phase': 'Failed', 'reason': 'OutOfcpu'}",
+    "{'phase': 'Pending', " MAIN_IS("{'waiting': {'reason': 'ErrImagePull'}}") "}",
+    "{'phase': 'Running', 'podIP': '192.0.2.1', 'conditions': [{'type': 'Ready', 'status': "
+    "'True'}], " MAIN_IS("{'running': {'startedAt': '2025-06-02T12:00:00Z'}}") "}",
+};
+
+typedef struct {
+    World *world;
+    Dice dice;
+    const Json *input;
+} Story;
+
+static bool one_in(Story *story, size_t count) {
+    return dice_below(&story->dice, count) == 0;
+}
+
+// With one top-level member replaced.
+static void rewrite(World *world, WorldEntry entry, const char *key, const Json *value) {
+    Json *manifest = json_shallow_copy(world->arena, entry.manifest);
+    json_put(manifest, key, value);
+    if (text_equal(key, "spec"))
+        json_set_int(json_edit_object(manifest, "metadata"), "generation",
+                     entry.object->generation + 1);
+    world_put(world, entry.object->kind, manifest);
+}
+
+static Reply create(World *world, const Request *request) {
+    if (world_object(world, request->kind, request->name))
+        return (Reply){.state = REPLY_PRESENT,
+                       .object = world_object(world, request->kind, request->name)};
+    if (world->entries.count >= MAX_OBJECTS)
+        return (Reply){.state = REPLY_REFUSED, .error = ERROR_DENIED, .message = "exceeded quota"};
+    return (Reply){.state = REPLY_PRESENT,
+                   .object = world_put(world, request->kind, request->body)};
+}
+
+static Reply serve(Story *story, const Request *request) {
+    World *world = story->world;
+    const Object *object = world_object(world, request->kind, request->name);
+    if (one_in(story, 16))
+        return (Reply){.state = REPLY_UNKNOWN, .error = ERROR_UNKNOWN, .message = "no connection"};
+    if (one_in(story, 32))
+        return (Reply){.state = REPLY_REFUSED, .error = ERROR_INVALID, .message = "not valid"};
+    if (request->verb == VERB_CREATE)
+        return create(world, request);
+    if (request->verb == VERB_LIST || request->verb == VERB_LOG || request->verb == VERB_DRY_RUN ||
+        request->verb == VERB_DELETE_ALL || request->verb == VERB_PROXY)
+        return (Reply){.state = REPLY_PRESENT, .body = span_of("{}")};
+    if (!object)
+        return (Reply){.state = REPLY_ABSENT, .error = ERROR_NOT_FOUND};
+    if (request->verb == VERB_DELETE)
+        world_remove(world, request->kind, request->name);
+    else if (request->verb == VERB_JSON_PATCH && text_starts_with(request->tag, "release"))
+        object =
+            world_edit(world, request->kind, request->name, "{'metadata': {'finalizers': null}}");
+    return (Reply){.state = REPLY_PRESENT, .object = object};
+}
+
+static const Controller *controller_of(const Object *object) {
+    for (size_t i = 0; i < CONTROLLERS.controller_count; i++)
+        if (CONTROLLERS.controllers[i]->kind == object->kind)
+            return CONTROLLERS.controllers[i];
+    return NULL;
+}
+
+static void play_round(Story *story, const Object *self) {
+    World *world = story->world;
+    const Controller *controller = controller_of(self);
+    world->status_schema = STATUS_SCHEMAS[self->kind];
+    Plan *plan = one_in(story, 64) ? world_give_up(world, controller, self->name,
+                                                   (Trouble)one_in(story, 2), "trouble")
+                                   : world_plan(world, controller, self->name);
+    for (size_t i = 0; i < MIN(plan->mentions.count, MAX_ANSWERS); i++) {
+        const Mention *mention = &plan->mentions.items[i];
+        if (mention->is_asked && !one_in(story, 8))
+            world_answer_mention(world, mention, serve(story, &mention->request));
+    }
+}
+
+static void tamper(Story *story, WorldEntry entry) {
+    Arena *arena = story->world->arena;
+    const Json *status = mutate_tree(&story->dice, arena, json_get(entry.manifest, "status"));
+    Problems problems = {0};
+    if (schema_check(arena, STATUS_SCHEMAS[entry.object->kind], status, "status", &problems))
+        rewrite(story->world, entry, "status", status);
+}
+
+static void meddle(Story *story, WorldEntry entry) {
+    World *world = story->world;
+    const Object *object = entry.object;
+    const Json *edits = json_get(story->input, "edits");
+    if (one_in(story, 64))
+        world_edit(world, object->kind, object->name,
+                   "{'metadata': {'deletionTimestamp': '2025-06-02T12:00:00Z'}}");
+    else if (one_in(story, 64))
+        world_remove(world, object->kind, object->name);
+    else if (object->kind == KIND_POD && !pod_has_stopped(object))
+        rewrite(world, entry, "status",
+                json_literal(world->arena, DICE_PICK(&story->dice, POD_STATUSES)));
+    else if (object->kind == KIND_DEPLOYMENT)
+        world_edit(world, object->kind, object->name,
+                   "{'status': {'observedGeneration': 1, 'replicas': 1, 'readyReplicas': 1,"
+                   " 'updatedReplicas': 1}}");
+    else if (json_count(edits) && one_in(story, 8))
+        rewrite(world, entry, "spec",
+                json_overlay(world->arena, json_get(entry.manifest, "spec"),
+                             json_at(edits, dice_below(&story->dice, json_count(edits)))));
+    else if (json_get_bool(story->input, "tamper") && STATUS_SCHEMAS[object->kind])
+        tamper(story, entry);
+}
+
+// The API server sees to names, so they are taken only if they are valid.
+static void add_object(World *world, const Json *given) {
+    Arena *arena = world->arena;
+    Kind kind = kind_named("pawl.dev/v1", json_get_string(given, "kind"));
+    const Json *name = json_path(given, "metadata.name");
+    Problems problems = {0};
+    if (kind == KIND_NONE || !name || !schema_check(arena, &schema_label, name, "", &problems))
+        return;
+    Json *manifest = object_new(arena, kind, "test", json_string(name));
+    json_put(json_edit_object(manifest, "metadata"), "annotations",
+             json_path(given, "metadata.annotations"));
+    object_add_finalizer(manifest, FINALIZER_CLEANUP);
+    json_put(manifest, "spec", json_get(given, "spec"));
+    json_put(manifest, "status", json_get(given, "status"));
+    world_put(world, kind, manifest);
+}
+
+void fuzz_plan(Arena *arena, Span input) {
+    static const int64_t PAUSES_MS[] = {1, 100, 6 * SECOND_MS, 6 * SECOND_MS, HOUR_MS};
+    Json *document = NULL;
+    Error error;
+    if (!yaml_read(arena, input, &document, &error))
+        return;
+    World *world = world_new(arena);
+    Story story = {world, {(uint64_t)json_get_int(document, "chance", 0) + input.length}, document};
+    for (size_t i = 0; i < CONTROLLERS.watched_count; i++)
+        world->digests[CONTROLLERS.watched[i].kind] = CONTROLLERS.watched[i].digest;
+    for (size_t i = 0; i < MAX_OBJECTS; i++)
+        add_object(world, json_at(json_get(document, "objects"), i));
+
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (size_t i = 0; i < world->entries.count; i++) {
+            // Twice, since the world remembers only the replies of the last round.
+            for (int round = 0; round < 2 && i < world->entries.count; round++)
+                if (controller_of(world->entries.items[i].object))
+                    play_round(&story, world->entries.items[i].object);
+        }
+        for (size_t i = 0; i < world->entries.count; i++)
+            meddle(&story, world->entries.items[i]);
+        world->now = time_add(world->now, DICE_PICK(&story.dice, PAUSES_MS));
+    }
+}
