@@ -50,8 +50,11 @@ const Json *child_attempt_build(Run *run, StepRun *step, const Task *task, Cause
 
 static Cause cause_of(const Run *run, const Object *child) {
     const RunDigest *digest = child->digest;
-    if (!digest->message)
-        return (Cause){digest->reason};
+    // A cause from further down already names the run that it arose in.
+    Span message = span_of(digest->message);
+    if (!message.length ||
+        (message.data[message.length - 1] == ')' && text_contains(message.data, " (in ")))
+        return (Cause){digest->reason, digest->message};
     return (Cause){digest->reason,
                    text_format(run->arena, "%s (in %s)", digest->message, child->name)};
 }
