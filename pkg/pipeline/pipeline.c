@@ -3,6 +3,9 @@
 
 #include "pipeline/round.h"
 
+// A smaller spec costs little to check again, so an idle Pipeline keeps no memo of it.
+enum { CHEAP_SPEC_BYTES = 8 * 1024 };
+
 // What follows from the spec alone. The compiled template is not kept, as only runs need one.
 typedef struct {
     const PipelineSpec *spec;
@@ -50,6 +53,8 @@ static void finish(Round *round) {
     Plan *plan = round->plan;
     plan->status = round->status;
     plan->streak = 1;
+    plan->is_idle =
+        !round->runs.count && !round->firings.count && round->self->spec.length < CHEAP_SPEC_BYTES;
     plan->is_deferrable =
         json_get_int(round->stored, "observedGeneration", 0) == round->self->generation;
     for (size_t i = 0; i < COUNT_OF(URGENT_FIELDS); i++)

@@ -68,6 +68,8 @@ typedef struct {
     // If this round writes, let this long pass before the next, so that events gather.
     int64_t rest_ms;
     WallTime wake_at;
+    // No round is expected soon, so the parsed spec and the memo are not worth their memory.
+    bool is_idle;
     int streak; // how many times the planner stepped
 
     // Clean-up is confirmed: once the status is stored, drop FINALIZER_CLEANUP. With

@@ -29,6 +29,7 @@ static const struct {
     {"rev", MEMBER_COUNT, offsetof(State, rev)},
     {"runNumber", MEMBER_COUNT, offsetof(State, run_number)},
     {"steps", MEMBER_RAW, offsetof(State, steps)},
+    {"dropped", MEMBER_RAW, offsetof(State, dropped)},
 };
 
 static void read_member(Arena *arena, MemberType type, Span value, void *member) {

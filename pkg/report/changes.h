@@ -14,7 +14,7 @@ typedef struct {
 
     const char *reported;
     int64_t rev, run_number;
-    Span steps;
+    Span steps, dropped;
 } State;
 
 typedef struct {

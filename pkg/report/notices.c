@@ -99,12 +99,26 @@ static void add_transition(Writer *writer) {
                          text_index(after->phase, TROUBLES, COUNT_OF(TROUBLES)) >= 0});
 }
 
+// A Pipeline's ticks and upstream successes that got no run.
+static void add_dropped(Writer *writer) {
+    const Json *before = json_parse_or_null(writer->arena, writer->changes->before.dropped);
+    const Json *after = json_parse_or_null(writer->arena, writer->changes->after.dropped);
+    int64_t count = json_get_int(after, "count", 0) - json_get_int(before, "count", 0);
+    if (count > 0)
+        add(writer, (Notice){"FiringDropped",
+                             text_format(writer->arena, "%" PRId64 " %s got no run%s", count,
+                                         count == 1 ? "firing" : "firings",
+                                         cause(writer->arena, json_get_string(after, "reason"), 0)),
+                             .is_warning = true});
+}
+
 NoticeList notices_for(Arena *arena, const Changes *changes) {
     Writer writer = {arena, changes};
     if (changes->object->kind == KIND_WORKFLOW)
         add_run(&writer);
     else
         add_transition(&writer);
+    add_dropped(&writer);
     return writer.notices;
 }
 

@@ -295,7 +295,10 @@ void round_run(Subject *subject, int64_t waited_ms) {
     arena_free(arena);
 
     MonotonicTime ended = term_now(term);
-    tree_pool_touch(&term->trees, &subject->trees, ended);
+    if (round.plan.is_idle && !round.text.length)
+        tree_pool_drop(&term->trees, &subject->trees);
+    else
+        tree_pool_touch(&term->trees, &subject->trees, ended);
     int64_t took_ms = ended.ms - subject->round_began.ms;
     subject_measure(subject, METRIC_ROUND_SECONDS, (double)took_ms / SECOND_MS);
     if (took_ms > CHEAP_ROUND_MS)

@@ -76,7 +76,7 @@ def test_each_tick_runs_once_through_restarts(pawl):
     assert ticks == [ticks[0] + second for second in range(fired)]
 
 
-def test_runs_take_turns_and_replace_cancels(pawl):
+def test_runs_take_turns_and_firings_skip_or_replace(pawl):
     pawl.apply(pipeline("source", template=NAP), pipeline("single", template=GATE))
     pawl.submit("first", {"pipeline": "single"})
     pawl.wait("workflow", "first", lambda run: run["status"]["phase"] == "Running")
@@ -86,13 +86,15 @@ def test_runs_take_turns_and_replace_cancels(pawl):
     approve(pawl, "first")
     pawl.wait("workflow", "second", lambda run: run["status"]["phase"] == "Running")
 
-    change = {
-        "concurrency": {"policy": "Replace"},
-        "triggers": [{"upstream": {"pipeline": "source"}}],
-    }
-    pawl.patch("pipeline", "single", {"spec": change})
-    reaches(pawl, "single", "Running")
-    pawl.run("push", {"pipeline": "source"})
+    for policy in ("Skip", "Replace"):
+        triggers = [{"upstream": {"pipeline": "source"}}]
+        change = {"concurrency": {"policy": policy}, "triggers": triggers}
+        pawl.patch("pipeline", "single", {"spec": change})
+        reaches(pawl, "single", "Running")
+        pawl.run(policy.lower(), {"pipeline": "source"})
+        pawl.wait("pipeline", "single", lambda item: item["status"]["dropped"]["count"] == 1)
+    note = "1 firing got no run: Skipped"
+    pawl.wait_list("events", lambda events: note in [event["message"] for event in events])
     assert pawl.finished("second")["status"]["phase"] == "Aborted"
     (triggered,) = pawl.wait_list(
         "workflows",
