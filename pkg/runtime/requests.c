@@ -147,14 +147,18 @@ static void set_reply(Exchange *exchange, ReplyState state, const KubeResponse *
     exchange->retry_at.ms = term_now(term).ms + MAX(delay_ms, response->retry_after_ms);
 }
 
-static ReplyState state_of(Verb verb, ErrorKind error) {
+static ReplyState state_of(Verb verb, const Error *cause) {
+    ErrorKind error = cause->kind;
     if (error == ERROR_NONE)
         return REPLY_PRESENT;
     if (error == ERROR_UNKNOWN || error == ERROR_THROTTLED)
         return REPLY_UNKNOWN;
     if (verb == VERB_CREATE || verb == VERB_DRY_RUN || verb == VERB_PROXY)
         return REPLY_REFUSED;
-    if (error == ERROR_NOT_FOUND || (verb == VERB_DELETE && error == ERROR_CONFLICT))
+    // A delete can also conflict with a write that came between, and then the object is still
+    // there.
+    bool is_replaced = error == ERROR_CONFLICT && text_contains(cause->message, "UID");
+    if (error == ERROR_NOT_FOUND || (verb == VERB_DELETE && is_replaced))
         return REPLY_ABSENT;
     return REPLY_REFUSED;
 }
@@ -211,7 +215,7 @@ static void finish_look(Exchange *exchange, ReplyState state, const KubeResponse
 
 static void finish(Exchange *exchange, const KubeResponse *response) {
     Verb verb = exchange->is_looking ? VERB_GET : exchange->call->verb;
-    ReplyState state = state_of(verb, response->error.kind);
+    ReplyState state = state_of(verb, &response->error);
     Record *record = learn(exchange, verb, state, response->body);
     bool lacks_object = state == REPLY_PRESENT && !record &&
                         (verb == VERB_GET || verb == VERB_CREATE || verb == VERB_JSON_PATCH ||
