@@ -39,9 +39,9 @@ class Api:
     def __init__(self, cluster, user):
         self.server = urlsplit(cluster["server"])
         self._tls = tls_context(cluster, user)
-        self._headers = {"User-Agent": "pawl-e2e"}
+        self.headers = {"User-Agent": "pawl-e2e"}
         if "token" in user:
-            self._headers["Authorization"] = f"Bearer {user['token']}"
+            self.headers["Authorization"] = f"Bearer {user['token']}"
         self._per_thread = threading.local()
 
     def connect(self, timeout=90):
@@ -62,7 +62,7 @@ class Api:
     def _send(self, connection, method, path, query, body=None, content_type="application/json"):
         query = urlencode({key: value for key, value in query.items() if value is not None})
         payload = None if body is None else json.dumps(body).encode()
-        headers = self._headers | {"Content-Type": content_type}
+        headers = self.headers | {"Content-Type": content_type}
         connection.request(method, f"{path}?{query}" if query else path, payload, headers)
         response = connection.getresponse()
         if response.status >= 400:

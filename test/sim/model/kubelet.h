@@ -1,0 +1,87 @@
+// The scheduler, the kubelets and the node controller, with their own record of what ran.
+#pragma once
+
+#include "base/map.h"
+#include "model/etcd.h"
+#include "model/script.h"
+
+#include <uthash.h>
+
+enum { NODE_COUNT = 3 };
+
+// The record of one step or item of one owner, or of a pod that is neither.
+typedef struct Work {
+    const char *owner_name, *owner_uid, *step;
+    int64_t index; // -1 unless it is an item
+    int64_t starts, running;
+    int64_t successes, failures; // containers that exited by themselves
+    bool was_disturbed;          // a pod of it was, or was late
+    bool has_sure_result;        // it exited 0, and nothing could make that look like a disruption
+    VECTOR(int64_t) attempts;    // those started, late pods aside
+} Work;
+
+typedef enum {
+    STAGE_UNSCHEDULED,
+    STAGE_CREATING,
+    STAGE_RUNNING,
+    STAGE_EXITED, // `main` has ended, and the phase does not say so yet
+    STAGE_FINISHED,
+} Stage;
+
+struct ModelPod {
+    Sim *sim;
+    Arena *arena;
+    const char *namespace, *name, *uid;
+    Work *work;
+    int64_t attempt;
+    const Json *spec, *main;
+    Script script;
+    int node;
+    int64_t serial;
+
+    Stage stage;
+    bool is_late;      // see Call
+    bool is_cut_off;   // its node has lost the API server at some time while it was there
+    bool is_orphaned;  // it has no controller
+    bool is_disturbed; // by the cluster or a user
+    bool is_ready, is_stopping, is_removed;
+    WallTime admitted_at, started_at, finished_at;
+    int exit_code;
+    int64_t restarts;
+    const char *waiting_reason, *exit_reason, *message;
+    const char *failure_reason; // the pod's own: DeadlineExceeded, Evicted, OutOfcpu
+
+    Alarm step, readiness, notice, post;
+    UT_hash_handle hh;
+};
+
+typedef VECTOR(Work *) WorkList;
+
+void kubelets_start(Sim *sim);
+void kubelets_free(Sim *sim);
+
+// The pods that the kubelets know, oldest first: for (pod = first; pod; pod = pod->hh.next).
+ModelPod *kubelet_first_pod(const Sim *sim);
+ModelPod *kubelet_pod(const Sim *sim, const Stored *pod);
+const WorkList *kubelet_record(const Sim *sim);
+const Work *kubelet_work(const Sim *sim, const char *owner_uid, const char *step, int64_t index);
+// Starts of all items of a step, over all owners of that name. NULL stands for any.
+int64_t kubelet_starts(const Sim *sim, const char *owner_name, const char *step);
+
+bool kubelet_can_reach(const Sim *sim, const Stored *pod);
+Answer kubelet_log(const Sim *sim, Arena *arena, const Stored *pod, const char *container);
+
+void kubelet_exit(ModelPod *pod, int exit_code);       // ends a running container now
+void kubelet_evict(ModelPod *pod, const char *reason); // DisruptionTarget, then a delete
+void kubelet_evict_for_pressure(ModelPod *pod);        // by the kubelet, which deletes nothing
+void kubelet_delete(ModelPod *pod, int64_t grace_s);   // as a user would; -1 for the default
+
+// The node's containers go on, unheard. After `patience_ms` its pods are evicted.
+void kubelet_cut_off(Sim *sim, int node, int64_t duration_ms, int64_t patience_ms);
+// The node dies with its containers, and a new one takes its name. Its pods fail and are deleted.
+void kubelet_lose_node(Sim *sim, int node);
+
+// The status that a kubelet would post, with the DisruptionTarget of `stored` kept.
+Json *pod_status_build(Arena *arena, const ModelPod *pod, const Stored *stored);
+Json *pod_status_with_disruption(Arena *arena, const Json *status, const char *reason,
+                                 WallTime now);

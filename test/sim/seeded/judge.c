@@ -1,0 +1,162 @@
+#include "seeded/judge.h"
+
+#include "sim.h"
+
+#include <inttypes.h>
+
+static Subject *subject_of(const Judge *judge, const char *uid) {
+    for (size_t i = 0; i < judge->subjects.count; i++)
+        if (text_equal(judge->subjects.items[i]->uid, uid))
+            return judge->subjects.items[i];
+    return NULL;
+}
+
+static int position_of(const Graph *graph, const char *name) {
+    int at = 0;
+    while (at < graph->count && !text_equal(graph->nodes[at].name, name))
+        at++;
+    CHECK(at < graph->count);
+    return at;
+}
+
+static const Json *step_in(const Stored *run, const Node *node) {
+    return json_get(json_get(run->status, "steps"), node->name);
+}
+
+static void on_pod(void *context, const ModelPod *pod, PodEvent event) {
+    const Subject *subject = subject_of(context, pod->work->owner_uid);
+    if (event != POD_STARTED || !subject || pod->is_late || pod->is_cut_off ||
+        subject->is_meddled_with)
+        return;
+    const Graph *graph = subject->graph;
+    int at = position_of(graph, pod->work->step);
+    const Node *node = &graph->nodes[at];
+    StepPhase phase = subject->outcome.steps[at].phase;
+    if (phase == STEP_UNREACHED || phase == STEP_SKIPPED)
+        sim_fail(pod->sim, "order: %s started, though its step is not to run", pod->name);
+    if ((subject->reusable >> at) & 1)
+        sim_fail(pod->sim, "resume: %s started, though its step had succeeded", pod->name);
+    for (const ModelPod *other = kubelet_first_pod(pod->sim); other; other = other->hh.next) {
+        if (other->stage != STAGE_RUNNING || other->is_late || other->is_cut_off ||
+            !text_equal(other->work->owner_uid, subject->uid))
+            continue;
+        int earlier = position_of(graph, other->work->step);
+        if ((node_is_after(node, earlier) && graph->nodes[earlier].kind != NODE_SERVICE) ||
+            (node->is_finally && !graph->nodes[earlier].is_finally))
+            sim_fail(pod->sim, "order: %s started while %s ran", pod->name, other->name);
+    }
+}
+
+static bool has_outputs(const Node *node, const Expected *expected, const Json *step) {
+    const Json *value = json_path(step, node->kind == NODE_GATE ? "outputs.value" : "outputs.v");
+    if (node->items < 0)
+        return !node_has_value(node) || json_int(value, NO_VALUE) == expected->value;
+    for (int i = 0; i < node->items; i++)
+        if (json_int(json_at(value, (size_t)i), NO_VALUE) != expected->items[i])
+            return false;
+    return json_type_of(value) == JSON_LIST && json_count(value) == (size_t)node->items;
+}
+
+// The status must agree with what the kubelets saw.
+static void check_record(Sim *sim, const Stored *run, const Node *node, StepPhase phase) {
+    const Json *step = step_in(run, node);
+    const Work *work = kubelet_work(sim, run->uid, node->name, -1);
+    const char *reason = json_get_string(step, "reason");
+    if (phase == STEP_SUCCEEDED && !(work && work->successes) && !text_equal(reason, "Cached") &&
+        !text_equal(reason, "Resumed"))
+        sim_fail(sim, "result: %s of %s succeeded, but no container did", node->name, run->name);
+    if (phase != STEP_FAILED || node->fate > FATE_OOM)
+        return;
+    int64_t failures = work ? work->failures : 0;
+    if (failures <= node->retry_limit || (failures > node->retry_limit + 1 && !work->was_disturbed))
+        sim_fail(sim,
+                 "budget: %s of %s failed after %" PRId64 " failures, with a limit of %" PRId64,
+                 node->name, run->name, failures, node->retry_limit);
+}
+
+static void check_step(Sim *sim, const Subject *subject, const Stored *run, int at) {
+    const Node *node = &subject->graph->nodes[at];
+    const Expected *expected = &subject->outcome.steps[at];
+    const Json *step = step_in(run, node);
+    StepPhase phase = step_phase_named(json_get_string(step, "phase"));
+    bool has_result = phase == STEP_SUCCEEDED || phase == STEP_FAILED;
+    bool may_be_cut = expected->phase == STEP_UNREACHED || json_get_bool(run->spec, "cancel") ||
+                      (subject->outcome.is_cut_short && !node->is_finally) ||
+                      (subject->outcome.has_failed && node->kind == NODE_SERVICE) ||
+                      (node->is_finally && subject->outcome.is_cut_short &&
+                       subject->graph->nodes[subject->graph->count - 2].is_finally);
+    if (phase != STEP_UNREACHED && !step_phase_is_terminal(phase))
+        sim_fail(sim, "result: %s ended with %s still under way", run->name, node->name);
+    else if (phase != expected->phase && (has_result || !may_be_cut))
+        sim_fail(sim, "result: %s of %s should be %s, but is %s", node->name, run->name,
+                 text_or(step_phase_name(expected->phase), "held back"),
+                 json_encode(sim->arena, step));
+    else if (phase == STEP_SUCCEEDED && !has_outputs(node, expected, step))
+        sim_fail(sim, "result: %s of %s has the wrong outputs: %s", node->name, run->name,
+                 json_encode(sim->arena, step));
+    else if (node->kind == NODE_POD && node->items < 0)
+        check_record(sim, run, node, phase);
+}
+
+static void check_result(Sim *sim, const Subject *subject, const Stored *run) {
+    RunPhase phase = run_phase_named(stored_phase(run));
+    const char *reason = json_get_string(run->status, "reason");
+    if (text_equal(reason, "InvalidSpec") || text_equal(reason, "SystemError"))
+        sim_fail(sim, "result: %s: %s", run->name, json_get_string(run->status, "message"));
+    for (int at = 0; at < subject->graph->count; at++)
+        check_step(sim, subject, run, at);
+    if (phase == RUN_ABORTED && json_get_bool(run->spec, "cancel"))
+        return;
+    if (phase != (subject->outcome.has_failed ? RUN_FAILED : RUN_SUCCEEDED))
+        sim_fail(sim, "result: %s is %s: %s", run->name, stored_phase(run),
+                 text_or(json_get_string(run->status, "message"), ""));
+    if (phase == RUN_SUCCEEDED &&
+        json_int(json_path(run->status, "outputs.v"), NO_VALUE) != subject->outcome.output)
+        sim_fail(sim, "result: %s should output %" PRId64, run->name, subject->outcome.output);
+}
+
+static void on_change(void *context, const Change *change) {
+    const Judge *judge = context;
+    const Stored *run = change->after;
+    Subject *subject = run->kind == KIND_WORKFLOW ? subject_of(judge, run->uid) : NULL;
+    if (!subject || subject->has_ended)
+        return;
+    if (change->is_removed && !subject->was_deleted)
+        sim_fail(judge->sim, "nothing lost: %s went before it had ended", run->name);
+    subject->has_ended = run_phase_is_terminal(run_phase_named(stored_phase(run)));
+    if (subject->has_ended && !subject->was_deleted && !subject->is_meddled_with)
+        check_result(judge->sim, subject, run);
+}
+
+Judge *judge_start(Sim *sim) {
+    Judge *judge = ARENA_NEW(sim->arena, Judge);
+    judge->sim = sim;
+    sim_add_model(sim, (Model){judge, .on_change = on_change, .on_pod = on_pod});
+    return judge;
+}
+
+Subject *judge_submit(Judge *judge, const char *name, const Graph *graph, const Json *spec,
+                      int64_t param) {
+    Arena *arena = judge->sim->arena;
+    Json *own = json_shallow_copy(arena, spec);
+    json_set_int(json_edit_object(own, "params"), "p", param);
+    const Stored *run = sim_create_json(judge->sim, KIND_WORKFLOW, name, own);
+    Subject *subject = ARENA_NEW(arena, Subject);
+    *subject = (Subject){name, text_copy(arena, run->uid), graph, own,
+                         graph_outcome(graph, param, text_equal(name, FIRST_RUN))};
+    VECTOR_PUSH(arena, &judge->subjects, subject);
+    return subject;
+}
+
+unsigned judge_reusable(const Subject *subject, const Stored *run) {
+    unsigned reusable = 0;
+    for (int at = 0; at < subject->graph->count; at++) {
+        const Node *node = &subject->graph->nodes[at];
+        const Json *step = step_in(run, node);
+        if (node->kind == NODE_POD && !node->is_finally && !(node->after & ~reusable) &&
+            text_equal(json_get_string(step, "phase"), "Succeeded") &&
+            !json_int(json_path(step, "items.failed"), 0))
+            reusable |= 1U << at;
+    }
+    return reusable;
+}

@@ -1,0 +1,43 @@
+#include "seeded/seed.h"
+
+#include "api/names.h"
+#include "seeded/chaos.h"
+#include "seeded/user.h"
+#include "sim.h"
+
+enum { FEATURE_CHANCE = 230 };
+
+#define CONVERGENCE_MS (30 * MINUTE_MS)
+#define SWEEP_MS (15 * MINUTE_MS)
+
+static bool has_none_expiring(void *context) {
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    StoredList runs = etcd_list(context, scratch, KIND_WORKFLOW);
+    bool has_none = true;
+    for (size_t i = 0; i < runs.count; i++)
+        has_none &= !json_has(runs.items[i]->spec, "ttl");
+    arena_free(scratch);
+    return has_none;
+}
+
+void seed_play(Sim *sim) {
+    Features *features = ARENA_NEW(sim->arena, Features);
+    for (Feature feature = 0; feature < USE_COUNT; feature++)
+        features->has[feature] = sim_chance(sim, FEATURE_CHANCE);
+    sim->skips_schema = sim->seed % 8 != 0; // it would take a good part of the time
+    user_start(sim, features);
+    chaos_start(sim, features);
+    sim_run_for(sim, CHAOS_MS);
+    chaos_heal(sim);
+    // What ends one wait may begin another: a run is resumed, a late create lands.
+    for (int64_t version = 0; version != etcd_work_version(sim) && !sim->failure;) {
+        safety_await_tidy(sim, CONVERGENCE_MS);
+        if (!sim_run_until(sim, has_none_expiring, sim, SWEEP_MS))
+            sim_fail(sim, "convergence: a run outlives its ttl");
+        version = etcd_work_version(sim);
+        sim_run_for(sim, 2 * SECOND_MS);
+        if (sim->now_ms > 4 * CONVERGENCE_MS)
+            sim_fail(sim, "convergence: the writes never end");
+    }
+    safety_await_tidy(sim, CONVERGENCE_MS);
+}

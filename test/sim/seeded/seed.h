@@ -1,0 +1,7 @@
+// One seed's whole story: generated runs under faults, then calm, in which all must come right.
+#pragma once
+
+#include "model/world.h"
+
+// Plays it in a new world. `sim->failure` then says which check broke, if any.
+void seed_play(Sim *sim);

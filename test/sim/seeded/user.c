@@ -1,0 +1,227 @@
+#include "seeded/user.h"
+
+#include "api/names.h"
+#include "seeded/chaos.h"
+#include "seeded/judge.h"
+#include "sim.h"
+
+#include <inttypes.h>
+
+enum { HABIT_CHANCE = 150 };
+
+typedef struct {
+    Sim *sim;
+    const Features *features;
+    Judge *judge;
+    const Graph *graph;
+    const Json *spec;
+    int submitted;
+    bool recreates;
+    Subject *resumed;
+} User;
+
+// Something to do later to one run.
+typedef struct {
+    User *user;
+    const char *run, *gate;
+    Subject *subject;
+} Errand;
+
+static void later(User *user, int64_t longest_ms, void (*act)(void *errand), Errand errand) {
+    errand.user = user;
+    sim_after(user->sim, sim_between(user->sim, 0, longest_ms), act,
+              arena_copy(user->sim->arena, &errand, sizeof errand));
+}
+
+static void signal_gate(void *context) {
+    const Errand *errand = context;
+    Sim *sim = errand->user->sim;
+    const Stored *run = sim_get(sim, KIND_WORKFLOW, errand->run);
+    if (run && !json_has(json_get(run->spec, "signals"), errand->gate))
+        sim_patch(sim, KIND_WORKFLOW, errand->run,
+                  "{'spec': {'signals': {'%s': {'approved': %s, 'value': %d}}}}", errand->gate,
+                  text_starts_with(errand->gate, "gate") ? "true" : "false", GATE_VALUE);
+}
+
+static void plan_signal(User *user, const Stored *run, const char *step, int64_t longest_ms) {
+    Arena *arena = user->sim->arena;
+    if (text_starts_with(step, "gate") || text_starts_with(step, "veto"))
+        later(user, longest_ms, signal_gate,
+              (Errand){.run = text_copy(arena, run->name), .gate = text_copy(arena, step)});
+}
+
+static void submit(void *context) {
+    User *user = context;
+    Sim *sim = user->sim;
+    if (!user->graph || sim_chance(sim, user->features->has[USE_CACHE] ? 100 : 500)) {
+        user->graph = graph_generate(sim, user->features);
+        user->spec = graph_spec(sim, user->features, user->graph);
+    }
+    const char *name = text_format(sim->arena, "run-%d", user->submitted++);
+    judge_submit(user->judge, name, user->graph, user->spec, sim_chance(sim, 300));
+    for (int i = 0; i < user->graph->count; i++)
+        if (sim_chance(sim, 300))
+            plan_signal(user, sim_get(sim, KIND_WORKFLOW, name), user->graph->nodes[i].name, 500);
+}
+
+// With the same definition, under another param, so that the old run's results would be wrong.
+static void recreate(void *context) {
+    const Errand *errand = context;
+    const Subject *old = errand->subject;
+    judge_submit(errand->user->judge, old->name, old->graph, old->spec,
+                 json_int(json_path(old->spec, "params.p"), 0) + 2);
+}
+
+static void resume(void *context) {
+    const Errand *errand = context;
+    User *user = errand->user;
+    const Subject *source = errand->subject;
+    const Stored *run = sim_get(user->sim, KIND_WORKFLOW, source->name);
+    if (source->was_deleted || source->is_meddled_with || json_has(source->spec, "ttl"))
+        return;
+    Json *spec =
+        json_shallow_copy(user->sim->arena, sim_chance(user->sim, 500) ? source->spec : NULL);
+    json_put_string(spec, "resumeFrom", source->name);
+    unsigned reusable = judge_reusable(source, run);
+    user->resumed = judge_submit(user->judge, "resumed", source->graph, spec,
+                                 json_int(json_path(source->spec, "params.p"), 0));
+    user->resumed->reusable = reusable;
+}
+
+static Subject *subject_named(const User *user, const char *name) {
+    for (size_t i = user->judge->subjects.count; i > 0; i--)
+        if (text_equal(user->judge->subjects.items[i - 1]->name, name))
+            return user->judge->subjects.items[i - 1];
+    return NULL;
+}
+
+static bool has_ended(const Stored *run) {
+    return run && run_phase_is_terminal(run_phase_named(stored_phase(run)));
+}
+
+static void unsuspend(void *context) {
+    const Errand *errand = context;
+    if (sim_get(errand->user->sim, KIND_WORKFLOW, errand->run))
+        sim_patch(errand->user->sim, KIND_WORKFLOW, errand->run, "{'spec': {'suspend': false}}");
+}
+
+static void on_change(void *context, const Change *change) {
+    User *user = context;
+    const Stored *run = change->after;
+    if (run->kind != KIND_WORKFLOW || !change->before)
+        return;
+    const Json *steps_before = json_get(change->before->status, "steps");
+    for (JsonMember step = json_members(json_get(run->status, "steps")); json_next(&step);)
+        if (!json_has(steps_before, step.key))
+            plan_signal(user, run, step.key, 3000);
+    // Nobody else would wake a child that was orphaned while its parent held it.
+    if (json_get_bool(run->spec, "suspend") && !stored_controller(run) &&
+        stored_label(run, LABEL_STEP))
+        later(user, 0, unsuspend, (Errand){.run = text_copy(user->sim->arena, run->name)});
+    Subject *subject = subject_named(user, run->name);
+    if (!subject)
+        return;
+    if (change->is_removed && subject->was_deleted && user->recreates && subject != user->resumed)
+        later(user, 0, recreate, (Errand){.subject = subject});
+    if (user->features->has[USE_RESUME] && subject == user->judge->subjects.items[0] &&
+        has_ended(run) && !has_ended(change->before))
+        later(user, sim_chance(user->sim, 500) ? 0 : 1500, resume, (Errand){.subject = subject});
+}
+
+// One that is still there, or NULL.
+static Subject *any_subject(const User *user) {
+    const Judge *judge = user->judge;
+    if (!judge->subjects.count)
+        return NULL;
+    Subject *subject =
+        judge->subjects.items[sim_between(user->sim, 0, (int64_t)judge->subjects.count - 1)];
+    const Stored *run = sim_get(user->sim, KIND_WORKFLOW, subject->name);
+    return run && text_equal(run->uid, subject->uid) ? subject : NULL;
+}
+
+static void suspend(User *user, Subject *subject) {
+    sim_patch(user->sim, KIND_WORKFLOW, subject->name, "{'spec': {'suspend': true}}");
+    later(user, 8000, unsuspend, (Errand){.run = subject->name});
+}
+
+static void cancel(User *user, Subject *subject) {
+    sim_patch(user->sim, KIND_WORKFLOW, subject->name, "{'spec': {'cancel': true}}");
+}
+
+static void annotate(User *user, Subject *subject) {
+    sim_patch(user->sim, KIND_WORKFLOW, subject->name,
+              "{'metadata': {'annotations': {'seen': '%" PRId64 "'}}}", user->sim->now_ms);
+}
+
+static void delete_run(User *user, Subject *subject) {
+    static const char *const POLICIES[] = {"Background", "Background", "Foreground", "Orphan"};
+    subject->was_deleted = true;
+    if (user->resumed && text_equal(subject->name, FIRST_RUN))
+        user->resumed->is_meddled_with = true;
+    registry_remove(user->sim, sim_get(user->sim, KIND_WORKFLOW, subject->name),
+                    POLICIES[sim_between(user->sim, 0, COUNT_OF(POLICIES) - 1)], -1);
+}
+
+static void delete_child(User *user, Subject *subject) {
+    StoredList runs = etcd_list(user->sim, user->sim->arena, KIND_WORKFLOW);
+    for (size_t i = runs.count; i > 0; i--) {
+        if (text_equal(json_get_string(stored_controller(runs.items[i - 1]), "uid"),
+                       subject->uid)) {
+            subject->is_meddled_with = true;
+            registry_remove(user->sim, runs.items[i - 1], NULL, -1);
+            return;
+        }
+    }
+}
+
+static void open_queue(void *context) {
+    sim_patch(context, KIND_QUEUE, STEP_QUEUE, "{'spec': {'suspend': false}}");
+}
+
+static void close_queue(User *user, Subject *subject) {
+    (void)subject;
+    if (!user->features->has[USE_STEP_QUEUE])
+        return;
+    sim_patch(user->sim, KIND_QUEUE, STEP_QUEUE, "{'spec': {'suspend': true}}");
+    sim_after(user->sim, sim_between(user->sim, 0, 5000), open_queue, user->sim);
+}
+
+static void (*const HABITS[])(User *user, Subject *subject) = {
+    suspend, cancel, annotate, delete_run, delete_child, close_queue};
+
+typedef struct {
+    User *user;
+    size_t habit;
+} Urge;
+
+static void meddle(void *context) {
+    const Urge *urge = context;
+    Subject *subject = any_subject(urge->user);
+    if (subject)
+        HABITS[urge->habit](urge->user, subject);
+}
+
+static void create_queues(void *context) {
+    const User *user = context;
+    Sim *sim = user->sim;
+    if (user->features->has[USE_STEP_QUEUE])
+        sim_create(sim, KIND_QUEUE, STEP_QUEUE, "{'slots': %" PRId64 "}", sim_between(sim, 1, 2));
+    if (user->features->has[USE_RUN_QUEUE])
+        sim_create(sim, KIND_QUEUE, RUN_QUEUE, "{}");
+}
+
+void user_start(Sim *sim, const Features *features) {
+    User *user = ARENA_NEW(sim->arena, User);
+    *user = (User){sim, features, judge_start(sim), .recreates = sim_chance(sim, 700)};
+    sim_add_model(sim, (Model){user, .on_change = on_change});
+    create_queues(user);
+    bool needs_company = features->has[USE_RUN_QUEUE] || features->has[USE_CACHE];
+    for (int left = 1 + needs_company + sim_chance(sim, 200); left; left--)
+        sim_after(sim, sim_between(sim, 0, features->has[USE_CACHE] ? 8000 : 1500), submit, user);
+    for (size_t habit = 0; habit < COUNT_OF(HABITS); habit++) {
+        int64_t times = sim_chance(sim, HABIT_CHANCE) ? sim_between(sim, 1, 3) : 0;
+        for (; times; times--)
+            sim_after(sim, sim_between(sim, 0, CHAOS_MS / 2), meddle,
+                      arena_copy(sim->arena, &(Urge){user, habit}, sizeof(Urge)));
+    }
+}
