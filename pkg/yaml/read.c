@@ -308,7 +308,7 @@ static bool read_documents(Reader *reader, Span text, YamlDocuments *documents) 
     yaml_parser_t parser;
     CHECK(yaml_parser_initialize(&parser));
     yaml_parser_set_encoding(&parser, YAML_UTF8_ENCODING);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text_or(text.data, ""),
+    yaml_parser_set_input_string(&parser, (const unsigned char *)(text.length ? text.data : ""),
                                  text.length);
     bool is_sound = true;
     for (bool has_more = true; is_sound && has_more;) {

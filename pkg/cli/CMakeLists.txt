@@ -1,0 +1,1 @@
+pawl_package(IMPORTS graph kube pipeline workflow yaml zone)

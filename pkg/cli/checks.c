@@ -1,0 +1,136 @@
+// The API server's and the operator's checks, on an object from a file.
+#include "api/schema.h"
+#include "cli/session.h"
+#include "cli/sources.h"
+#include "graph/definition.h"
+#include "pipeline/spec.h"
+#include "zone/zone.h"
+
+#include <string.h>
+
+enum { OBJECT_MAX_BYTES = 1 << 20 };
+
+static Kind check_kind(Arena *arena, const Json *object, Problems *problems) {
+    const char *name = json_get_string(object, "kind");
+    Kind kind = kind_named(kind_info(KIND_WORKFLOW)->api_version, name);
+    if (schema_of_kind(kind))
+        return kind;
+    TextList names = {0};
+    for (Kind other = KIND_WORKFLOW; schema_of_kind(other); other++)
+        VECTOR_PUSH(arena, &names, kind_info(other)->name);
+    problems_add(arena, problems, "kind", "Pawl has no kind %s%s", problem_quote(arena, name),
+                 problems_suggest(arena, problems, name, &names,
+                                  "; it has Workflow, Pipeline, Environment and Queue"));
+    return KIND_NONE;
+}
+
+static const Json *find_pipeline(const Sources *sources, const Json *run) {
+    for (size_t i = 0; i < sources->objects.count; i++) {
+        const Json *object = sources->objects.items[i].object;
+        if (kind_of(object) == KIND_PIPELINE &&
+            text_equal(name_of(object), string_at(run, "spec.pipeline")) &&
+            text_equal(string_at(object, "metadata.namespace"),
+                       string_at(run, "metadata.namespace")))
+            return object;
+    }
+    return NULL;
+}
+
+// Only its params can be checked, and only if the Pipeline is among the files.
+static void check_run_of_pipeline(Arena *arena, const Sources *sources, const Json *run,
+                                  Problems *problems) {
+    const Json *template = json_path(find_pipeline(sources, run), "spec.template");
+    Json *spec = json_shallow_copy(arena, json_get(run, "spec"));
+    if (!template)
+        json_remove(spec, "params");
+    const Json *merged = definition_instantiate(arena, template, spec, problems);
+    Problems of_whole = {0};
+    if (template)
+        definition_compile(arena, merged, &(CompileOptions){.has_workers = true}, &of_whole);
+    for (size_t i = 0; i < of_whole.count; i++) {
+        if (text_starts_with(of_whole.items[i].field, "spec.params."))
+            VECTOR_PUSH(arena, problems, of_whole.items[i]);
+    }
+}
+
+static void check_workflow(Arena *arena, Sources *sources, const Source *source,
+                           Problems *problems) {
+    const Json *spec = json_get(source->object, "spec");
+    if (json_get(spec, "pipeline")) {
+        check_run_of_pipeline(arena, sources, source->object, problems);
+        return;
+    }
+    if (json_get(spec, "resumeFrom") && !json_get(spec, "steps"))
+        return;
+    const Definition *definition = definition_compile(arena, spec, &(CompileOptions){0}, problems);
+    for (JsonMember signal = json_members(json_get(spec, "signals")); json_next(&signal);) {
+        const Step *step = definition ? definition_step(definition, signal.key) : NULL;
+        if (definition && (!step || step->kind != STEP_GATE))
+            sources_report(arena, sources, source, true,
+                           (Problem){field_member(arena, "spec.signals", signal.key),
+                                     "no gate has this name, so the signal does nothing"});
+    }
+}
+
+static void check_spec(Cli *cli, Sources *sources, const Source *source, Kind kind,
+                       Problems *problems) {
+    const Json *spec = json_get(source->object, "spec");
+    // What the operator's flags allow is not known here, so all is allowed.
+    Settings settings = {.max_items = FOR_EACH_MAX_ITEMS, .allow_ingress = true};
+    if (kind == KIND_WORKFLOW) {
+        check_workflow(cli->arena, sources, source, problems);
+    } else if (kind == KIND_PIPELINE) {
+        settings.zones = zones_new(cli->arena, cli->io);
+        pipeline_check(cli->arena, name_of(source->object), spec, &settings, problems);
+    }
+}
+
+// Whether the schema leaves open if the value at `field` is text, so that YAML's guess matters.
+static bool takes_any_scalar(Arena *arena, const SchemaType *type, const char *field) {
+    while (*field && type->form != SCHEMA_ANY) {
+        size_t length = 1 + strcspn(field + 1, ".[");
+        size_t dot = *field == '.';
+        const SchemaField *member =
+            schema_field(type, text_from_span(arena, (Span){field + dot, length - dot}));
+        type = member ? member->type : type->entry;
+        if (!type)
+            return false;
+        field += length;
+    }
+    return type->form == SCHEMA_ANY ? type->format != SCHEMA_FORMAT_QUANTITY
+                                    : type->form == SCHEMA_INT_OR_STRING;
+}
+
+static void report_traps(Arena *arena, Sources *sources, const Source *source, Kind kind) {
+    for (size_t i = 0; i < source->document->traps.count; i++) {
+        const YamlTrap *trap = &source->document->traps.items[i];
+        if (!text_starts_with(trap->field, source->field))
+            continue;
+        const char *field = trap->field + strlen(source->field);
+        field += *field == '.';
+        if (trap->kind == TRAP_STRUCTURE || takes_any_scalar(arena, schema_of_kind(kind), field))
+            VECTOR_PUSH(arena, &sources->findings,
+                        (Finding){source->file, trap->position, true, field, trap->message});
+    }
+}
+
+void sources_check(Cli *cli, Sources *sources, const Source *source) {
+    Arena *arena = cli->arena;
+    Problems problems = {0};
+    Kind kind = check_kind(arena, source->object, &problems);
+    if (kind) {
+        Json *object = json_shallow_copy(arena, source->object);
+        json_remove(object, "status"); // as the API server does
+        schema_check(arena, schema_of_kind(kind), object, "", &problems);
+        if (!json_path(object, "metadata.name") && !json_path(object, "metadata.generateName"))
+            problems_add(arena, &problems, "metadata.name", "is required");
+        if (strlen(json_encode(arena, json_get(object, "spec"))) > OBJECT_MAX_BYTES)
+            problems_add(arena, &problems, "spec",
+                         "is larger than 1 MiB; use forEach, or put data in a volume");
+        else if (json_type_of(json_get(object, "spec")) == JSON_OBJECT)
+            check_spec(cli, sources, source, kind, &problems);
+        report_traps(arena, sources, source, kind);
+    }
+    for (size_t i = 0; i < problems.count; i++)
+        sources_report(arena, sources, source, false, problems.items[i]);
+}

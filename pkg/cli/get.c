@@ -1,0 +1,202 @@
+#include "cli/get.h"
+
+#include "api/names.h"
+#include "cli/session.h"
+#include "cli/view.h"
+
+enum {
+    CLOCK_TICK_MS = 1000,
+    FRAME_MS = 100,
+    FRAME_WITH_READS_MS = 1000, // a frame that needs more than the object itself
+    LIVE_READS = 20,
+    FINAL_READS = 200,
+    MAX_RUNS_READ = 2000,
+};
+
+// Those that cannot be read are left out: the object itself still says the most.
+static const Json *list_related(Cli *cli, Arena *arena, Kind kind, const char *label,
+                                const Json *object) {
+    Error before = cli->error;
+    KubeRequest request = {.kind = kind,
+                           .label_selector = text_format(arena, "%s=%s", label, name_of(object))};
+    const Json *items = NULL;
+    if (!session_list(cli, arena, request, MAX_RUNS_READ, &items))
+        cli->error = before;
+    return items;
+}
+
+// Returns whether it had to read more than `object`.
+static bool draw(Cli *cli, Page *page, const Json *object, size_t max_lines) {
+    Arena *arena = page->arena;
+    View view = {page, cli->io->wall_time(cli->io), cli->scope_flags, max_lines};
+    Kind kind = kind_of(object);
+    if (kind == KIND_WORKFLOW) {
+        RunTree *tree = run_tree_new(arena, object);
+        run_tree_load_children(cli, arena, tree, max_lines ? LIVE_READS : FINAL_READS);
+        view_run(&view, tree);
+        return tree->children.count > 0;
+    }
+    if (kind == KIND_PIPELINE)
+        view_pipeline(&view, object,
+                      list_related(cli, arena, KIND_WORKFLOW, LABEL_PIPELINE, object));
+    else if (kind == KIND_ENVIRONMENT)
+        view_environment(&view, object,
+                         list_related(cli, arena, KIND_POD, LABEL_ENVIRONMENT, object));
+    else
+        view_queue(&view, object);
+    return kind != KIND_QUEUE;
+}
+
+static void print_view(Cli *cli, const Json *object) {
+    Page page = {.arena = arena_new(ARENA_UNLIMITED), .terminal = cli->terminal};
+    draw(cli, &page, object, 0);
+    page_print(&page);
+    arena_free(page.arena);
+}
+
+typedef struct {
+    Cli *cli;
+    Follower follower;
+    Display display;
+    bool prints_each_version;
+    Arena *shown_arena;
+    const Json *shown; // the version before, for telling what has changed
+} Watcher;
+
+static void print_change(const View *view, const char *subject, const Json *old, const Json *new) {
+    Page *page = view->page;
+    const char *phase = json_get_string(new, "phase");
+    const char *cause = view_cause(view, new);
+    if (text_equal(phase, json_get_string(old, "phase")) &&
+        text_equal(json_get_string(new, "reason"), json_get_string(old, "reason")))
+        return;
+    page_wrap(page, STYLE_PLAIN,
+              text_format(page->arena, "%s %s %s%s%s", time_format(page->arena, view->now), subject,
+                          text_or(phase, ""), *cause ? ": " : "", cause));
+}
+
+static void print_changes(Watcher *watcher, Arena *arena, const Json *object) {
+    Cli *cli = watcher->cli;
+    Page page = {.arena = arena};
+    View view = {.page = &page, .now = cli->io->wall_time(cli->io)};
+    const Json *old = json_get(watcher->shown, "status");
+    const Json *new = json_get(object, "status");
+    for (JsonMember step = json_members(json_get(new, "steps")); json_next(&step);)
+        print_change(&view, step.key, json_get(json_get(old, "steps"), step.key), step.value);
+    print_change(&view,
+                 text_format(arena, "%s/%s", kind_word(arena, kind_of(object)), name_of(object)),
+                 old, new);
+    page_print(&page);
+}
+
+// Returns how long to leave it before the next frame.
+static int64_t show_frame(Watcher *watcher, Arena *arena, const Json *object, bool is_last) {
+    Cli *cli = watcher->cli;
+    bool is_new = !text_equal(string_at(object, "metadata.resourceVersion"),
+                              string_at(watcher->shown, "metadata.resourceVersion"));
+    if (cli_flag(cli, FLAG_OUTPUT)) {
+        if (watcher->prints_each_version ? is_new : is_last)
+            cli_print(cli, object, NULL);
+        return 0;
+    }
+    if (!cli->terminal.is_live && kind_of(object) != KIND_WORKFLOW) {
+        if (is_new)
+            print_view(cli, object);
+        return FRAME_WITH_READS_MS;
+    }
+    if (!cli->terminal.is_live) {
+        print_changes(watcher, arena, object);
+        if (is_last)
+            print_view(cli, object);
+        return 0;
+    }
+    Page page = {.arena = arena, .terminal = terminal_probe()};
+    size_t max_lines = is_last ? 0 : MAX(page.terminal.rows, 3) - 2;
+    bool has_read = draw(cli, &page, object, max_lines);
+    if (watcher->follower.is_offline)
+        page_wrap(&page, STYLE_BAD, "Reconnecting to the API server...");
+    display_show(&watcher->display, &page, is_last);
+    return has_read ? FRAME_WITH_READS_MS : FRAME_MS;
+}
+
+static void await_frame(Watcher *watcher, size_t changes_seen, int64_t least_ms) {
+    Io *io = watcher->cli->io;
+    const Follower *follower = &watcher->follower;
+    int64_t start_ms = io->monotonic_time(io).ms;
+    for (;;) {
+        int64_t due_ms = follower->changes != changes_seen ? least_ms : CLOCK_TICK_MS;
+        int64_t left_ms = start_ms + due_ms - io->monotonic_time(io).ms;
+        if (left_ms <= 0 ||
+            (kind_of(follower->object) == KIND_WORKFLOW && run_has_ended(follower->object)))
+            return;
+        session_sleep(watcher->cli, left_ms);
+    }
+}
+
+bool watch_object(Cli *cli, const Json *object, bool prints_each_version) {
+    Watcher watcher = {.cli = cli, .prints_each_version = prints_each_version};
+    follower_start(&watcher.follower, cli, object);
+    bool is_last = false;
+    while (!is_last) {
+        Arena *arena = arena_new(ARENA_UNLIMITED);
+        size_t changes_seen = watcher.follower.changes;
+        object = json_keep(arena, watcher.follower.object);
+        is_last = kind_of(object) == KIND_WORKFLOW && run_has_ended(object);
+        if (!is_last && (!follower_check(&watcher.follower) || output_is_broken())) {
+            arena_free(arena);
+            break;
+        }
+        int64_t least_ms = show_frame(&watcher, arena, object, is_last);
+        arena_free(watcher.shown_arena);
+        watcher.shown_arena = arena;
+        watcher.shown = object;
+        if (!is_last)
+            await_frame(&watcher, changes_seen, least_ms);
+    }
+    bool has_succeeded = is_last && run_has_succeeded(watcher.shown);
+    arena_free(watcher.shown_arena);
+    follower_stop(&watcher.follower);
+    return has_succeeded;
+}
+
+static bool list_runs(Cli *cli) {
+    const Json *runs = NULL;
+    if (cli_switch(cli, FLAG_WATCH))
+        return cli_fail(cli,
+                        "--watch needs a name; for all runs, use kubectl get workflows --watch");
+    if (!session_list(cli, cli->arena, (KubeRequest){.kind = KIND_WORKFLOW}, 0, &runs))
+        return false;
+    const char *form = cli_flag(cli, FLAG_OUTPUT);
+    if (text_equal(form, "name")) {
+        for (size_t i = 0; i < json_count(runs); i++)
+            cli_print(cli, json_at(runs, i), NULL);
+    } else if (form) {
+        Json *list = json_new_object(cli->arena);
+        json_put_string(list, "apiVersion", "v1");
+        json_put_string(list, "kind", "List");
+        json_set(list, "items", runs);
+        cli_print(cli, list, NULL);
+    } else if (json_count(runs) == 0) {
+        cli_note("No runs in namespace %s.", cli->namespace);
+    } else {
+        Page page = {.arena = cli->arena, .terminal = cli->terminal};
+        view_runs(&(View){.page = &page, .now = cli->io->wall_time(cli->io)}, runs, SIZE_MAX);
+        page_print(&page);
+    }
+    return true;
+}
+
+bool command_get(Cli *cli) {
+    const Json *object = NULL;
+    if (cli->words.count == 0)
+        return list_runs(cli);
+    if (!session_find_named(cli, &object))
+        return false;
+    if (cli_switch(cli, FLAG_WATCH))
+        return watch_object(cli, object, true);
+    if (cli_flag(cli, FLAG_OUTPUT))
+        cli_print(cli, object, NULL);
+    else
+        print_view(cli, object);
+    return true;
+}

@@ -1,0 +1,59 @@
+#include "cli/diagram.h"
+#include "cli/run_tree.h"
+#include "cli/session.h"
+#include "cli/sources.h"
+
+#include <stdio.h>
+
+static const Json *spec_with_steps(Arena *arena, const Json *object) {
+    const Json *spec = kind_of(object) == KIND_WORKFLOW ? run_tree_new(arena, object)->spec
+                                                        : json_path(object, "spec.template");
+    return json_get(spec, "steps") ? spec : NULL;
+}
+
+static bool print_graph(Cli *cli, const Json *object) {
+    const Json *spec = spec_with_steps(cli->arena, object);
+    if (!spec)
+        return cli_fail(cli, "%s has no steps to draw", name_of(object));
+    const Definition *definition = compile_leniently(cli->arena, spec);
+    if (!definition)
+        return cli_fail(cli, "the definition of %s is invalid; kubectl pawl get says why",
+                        name_of(object));
+    bool is_dot = text_equal(cli_flag(cli, FLAG_FORMAT), "dot");
+    fputs(diagram_draw(cli->arena, is_dot ? DIAGRAM_DOT : DIAGRAM_MERMAID, definition,
+                       json_get(object, "status")),
+          stdout);
+    return true;
+}
+
+// With a name, only that object of the files is drawn.
+static bool graph_files(Cli *cli, const char *name) {
+    Sources sources = sources_read(cli, &cli->flags[FLAG_FILENAME]);
+    size_t drawn = 0;
+    for (size_t i = 0; i < sources.objects.count && sources.findings.count == 0; i++) {
+        const Source *source = &sources.objects.items[i];
+        const Json *spec = spec_with_steps(cli->arena, source->object);
+        if (name && !text_equal(name, name_of(source->object)))
+            continue;
+        if (!kind_of(source->object) || (spec && !compile_leniently(cli->arena, spec))) {
+            sources_check(cli, &sources, source);
+        } else if (spec) {
+            fputs(drawn++ ? "\n" : "", stdout);
+            if (!print_graph(cli, source->object))
+                return false;
+        }
+    }
+    if (!sources_accept(cli, &sources))
+        return false;
+    return drawn > 0 || cli_fail(cli, "found no Workflow or Pipeline with steps%s%s",
+                                 name ? " named " : "", text_or(name, ""));
+}
+
+bool command_graph(Cli *cli) {
+    const Json *object = NULL;
+    if (cli_flag(cli, FLAG_FILENAME))
+        return graph_files(cli, cli_word(cli, 0));
+    if (!cli_word(cli, 0))
+        return cli_fail(cli, "give -f FILE, or the name of a run or a Pipeline");
+    return session_find_named(cli, &object) && print_graph(cli, object);
+}

@@ -1,0 +1,402 @@
+// Prints the logs of a run's pods and of its descendants' pods: in turn, or as they come.
+#include "api/names.h"
+#include "api/phase.h"
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "cli/arguments.h"
+#include "cli/run_tree.h"
+#include "cli/session.h"
+#include "pod/digest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_STREAMS = 200, MAX_LINE_BYTES = 1 << 20 };
+
+typedef struct Logs Logs;
+
+// A pod or a child run, and its place in the run that owns it.
+typedef struct {
+    Logs *logs;
+    const char *name, *parent_uid, *step;
+    int64_t index, attempt; // -1 if it has none
+    int64_t serial;
+    WallTime created_at;
+
+    // For a pod.
+    bool has_started, has_failed, is_gone;
+    const char *obstacle; // why it has not started
+    const char *prefix;   // set once its log has been asked for
+    KubeCall *stream;
+    Buffer line;
+} Member;
+
+struct Logs {
+    Cli *cli;
+    Follower root;
+    const char *step, *container;
+    int64_t index, attempt, tail; // -1 if not given
+    bool follows, has_failed;
+
+    KubeWatch *watches[2];
+    size_t lists_owed;
+    Map runs, pods; // by UID
+    VECTOR(Member *) unread, opened;
+    size_t streams;
+};
+
+static int64_t label_number(const Json *object, const char *key) {
+    int64_t number = 0;
+    return span_to_int(span_of(label_of(object, key)), &number) ? number : -1;
+}
+
+static Member *remember(Logs *logs, Map *members, const Json *object) {
+    Arena *arena = logs->cli->arena;
+    const char *uid = text_or(string_at(object, "metadata.uid"), "");
+    Member *member = map_get(members, uid);
+    if (member)
+        return member;
+    member = ARENA_NEW(arena, Member);
+    *member =
+        (Member){.logs = logs,
+                 .name = text_copy(arena, name_of(object)),
+                 .parent_uid = text_copy(arena, text_or(label_of(object, LABEL_WORKFLOW_UID), "")),
+                 .step = text_copy(arena, text_or(label_of(object, LABEL_STEP), "")),
+                 .index = label_number(object, LABEL_INDEX),
+                 .attempt = label_number(object, LABEL_ATTEMPT),
+                 .serial = label_number(object, LABEL_SERIAL),
+                 .created_at = json_get_time(json_get(object, "metadata"), "creationTimestamp")};
+    map_put(members, text_copy(arena, uid), member);
+    if (members == &logs->pods)
+        VECTOR_PUSH(arena, &logs->unread, member);
+    return member;
+}
+
+static const Json *container_state(const Json *pod, const char *name) {
+    const Json *status = json_find(json_path(pod, "status.containerStatuses"), "name", name);
+    if (!status)
+        status = json_find(json_path(pod, "status.initContainerStatuses"), "name", name);
+    return json_get(status, "state");
+}
+
+static void read_pod(Logs *logs, Member *member, const Json *pod) {
+    const Json *state = container_state(pod, logs->container);
+    const Json *ending = json_get(container_state(pod, MAIN_CONTAINER), "terminated");
+    member->has_started = json_get(state, "running") || json_get(state, "terminated");
+    member->has_failed = ending ? json_get_int(ending, "exitCode", 0) != 0 ||
+                                      text_equal(json_get_string(ending, "reason"), "OOMKilled")
+                                : text_equal(string_at(pod, "status.phase"), "Failed");
+    const char *obstacle =
+        text_or(string_at(state, "waiting.reason"), string_at(pod, "status.reason"));
+    if (!text_equal(obstacle, member->obstacle))
+        member->obstacle = text_copy(logs->cli->arena, obstacle);
+}
+
+static void on_pod(void *context, WatchEvent event, Span text) {
+    Logs *logs = context;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    const Json *pod = json_parse_or_null(scratch, text);
+    Member *member = remember(logs, &logs->pods, pod);
+    read_pod(logs, member, pod);
+    member->is_gone = event == WATCH_DELETED;
+    arena_free(scratch);
+    session_wake(logs->cli);
+}
+
+static void on_run(void *context, WatchEvent event, Span text) {
+    (void)event;
+    Logs *logs = context;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    remember(logs, &logs->runs, json_parse_or_null(scratch, text));
+    arena_free(scratch);
+    session_wake(logs->cli);
+}
+
+static void on_list_done(void *context) {
+    Logs *logs = context;
+    logs->lists_owed -= logs->lists_owed > 0;
+    session_wake(logs->cli);
+}
+
+static void on_watch_error(void *context, const KubeResponse *response) {
+    Logs *logs = context;
+    if (!logs->follows)
+        logs->cli->error = response->error;
+    logs->has_failed |= !logs->follows || session_is_hopeless(logs->cli, response);
+    session_wake(logs->cli);
+}
+
+static void stop_watching(Logs *logs) {
+    for (size_t i = 0; i < COUNT_OF(logs->watches); i++) {
+        if (logs->watches[i])
+            kube_watch_free(logs->watches[i]);
+        logs->watches[i] = NULL;
+    }
+}
+
+// No label leads from a run to all of its descendants, so for those it watches the namespace.
+static void list_and_watch(Logs *logs, bool has_children) {
+    Cli *cli = logs->cli;
+    stop_watching(logs);
+    WatchOptions options = {
+        .kind = KIND_POD,
+        .namespace = cli->namespace,
+        .label_selector = has_children
+                              ? LABEL_WORKFLOW_UID
+                              : text_format(cli->arena, LABEL_WORKFLOW_UID "=%s", logs->root.uid),
+        .context = logs,
+        .on_object = on_pod,
+        .on_list_done = on_list_done,
+        .on_error = on_watch_error};
+    logs->watches[0] = kube_watch_new(cli->client, &options);
+    options.kind = KIND_WORKFLOW;
+    options.is_metadata_only = true;
+    options.on_object = on_run;
+    logs->watches[1] = has_children ? kube_watch_new(cli->client, &options) : NULL;
+    logs->lists_owed = 1 + has_children;
+    while (logs->lists_owed > 0 && !logs->has_failed)
+        session_sleep(cli, MINUTE_MS);
+}
+
+// Fills `chain` from the pod up to a step of the root. 0 if it is not known to be a descendant.
+static size_t ancestry(const Logs *logs, const Member *pod, const Member **chain) {
+    for (size_t depth = 0; pod && depth <= DEFINITION_MAX_DEPTH; depth++) {
+        chain[depth] = pod;
+        if (text_equal(pod->parent_uid, logs->root.uid))
+            return depth + 1;
+        pod = map_get(&logs->runs, pod->parent_uid);
+    }
+    return 0;
+}
+
+static bool is_chosen(const Logs *logs, const Member *const *chain, size_t depth) {
+    Span rest = span_of(logs->step);
+    Span name;
+    bool has_index = logs->index < 0;
+    for (size_t i = depth; i-- > 0;) {
+        if (span_split(&rest, '/', &name) && !span_is(name, chain[i]->step))
+            return false;
+        if (!has_index && chain[i]->index >= 0 && chain[i]->index != logs->index)
+            return false;
+        has_index |= chain[i]->index >= 0;
+    }
+    return depth > 0 && rest.length == 0 && has_index &&
+           (logs->attempt < 0 || chain[0]->attempt == logs->attempt) &&
+           (chain[0]->has_failed || !cli_switch(logs->cli, FLAG_FAILED));
+}
+
+// "step[3]/inner#2": item 3, its child run's step, the second attempt.
+static const char *path_of(Arena *arena, const Member *const *chain, size_t depth) {
+    Builder path = {.arena = arena};
+    for (size_t i = depth; i-- > 0;) {
+        builder_add(&path, chain[i]->step);
+        if (chain[i]->index >= 0)
+            builder_format(&path, "[%" PRId64 "]", chain[i]->index);
+        builder_add(&path, i ? "/" : "");
+    }
+    if (chain[0]->attempt > 1)
+        builder_format(&path, "#%" PRId64, chain[0]->attempt);
+    return builder_text(&path);
+}
+
+static void print_line(Member *pod, Span line) {
+    static const char *const COLORS[] = {"36", "32", "35", "33", "34"};
+    const Cli *cli = pod->logs->cli;
+    bool has_prefix = !text_equal(cli_flag(cli, FLAG_PREFIX), "false");
+    if (has_prefix && cli->terminal.has_color)
+        printf("\x1b[%sm%s |\x1b[0m ", COLORS[hash_quick(span_of(pod->step)) % COUNT_OF(COLORS)],
+               pod->prefix);
+    else if (has_prefix)
+        printf("%s | ", pod->prefix);
+    Arena *scratch = cli->terminal.is_terminal ? arena_new(ARENA_UNLIMITED) : NULL;
+    if (scratch)
+        line = terminal_defuse(scratch, line);
+    fwrite(line.data, 1, line.length, stdout);
+    putchar('\n');
+    arena_free(scratch);
+}
+
+static void flush_line(Member *pod) {
+    print_line(pod, buffer_span(&pod->line));
+    buffer_clear(&pod->line);
+}
+
+static void on_log_data(void *context, Span data) {
+    Member *pod = context;
+    while (data.length > 0) {
+        const char *end = memchr(data.data, '\n', data.length);
+        size_t length = end ? (size_t)(end - data.data) : data.length;
+        buffer_add(&pod->line, (Span){data.data, length});
+        if (end || pod->line.length >= MAX_LINE_BYTES)
+            flush_line(pod);
+        length += end != NULL;
+        data = (Span){data.data + length, data.length - length};
+    }
+    if (output_is_broken()) {
+        pod->logs->has_failed = true;
+        session_wake(pod->logs->cli);
+    }
+}
+
+static void on_log_done(void *context, const KubeResponse *response) {
+    Member *pod = context;
+    Logs *logs = pod->logs;
+    if (pod->line.length)
+        flush_line(pod);
+    pod->stream = NULL;
+    logs->streams--;
+    if (response->error.kind == ERROR_NOT_FOUND) {
+        cli_note("warning: %s: its pod is gone", pod->prefix);
+    } else if (response->error.kind) {
+        cli_fail(logs->cli, "%s: %s", pod->prefix, response->error.message);
+        logs->has_failed |= response->error.kind == ERROR_DENIED;
+    }
+    session_wake(logs->cli);
+}
+
+static void open_log(Logs *logs, Member *pod) {
+    Cli *cli = logs->cli;
+    Builder query = {.arena = cli->arena};
+    builder_format(&query, "container=%s&follow=%s", text_url_escape(cli->arena, logs->container),
+                   logs->follows ? "true" : "false");
+    if (logs->tail >= 0)
+        builder_format(&query, "&tailLines=%" PRId64, logs->tail);
+    KubeRequest request = {.kind = KIND_POD,
+                           .namespace = cli->namespace,
+                           .name = pod->name,
+                           .subresource = "log",
+                           .query = builder_text(&query),
+                           .accept = KUBE_ACCEPT_ANY,
+                           .context = pod,
+                           .on_data = on_log_data,
+                           .on_done = on_log_done};
+    pod->stream = kube_send(cli->client, &request);
+    logs->streams++;
+    VECTOR_PUSH(cli->arena, &logs->opened, pod);
+}
+
+static int compare_launches(const void *left, const void *right) {
+    const Member *a = *(const Member *const *)left;
+    const Member *b = *(const Member *const *)right;
+    if (a->created_at.unix_ms != b->created_at.unix_ms)
+        return a->created_at.unix_ms < b->created_at.unix_ms ? -1 : 1;
+    int order = strcmp(a->parent_uid, b->parent_uid);
+    return order ? order : (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+// Opens each log that is ready, waiting whenever `max_streams` are open. Pods may be added
+// meanwhile.
+static void open_ready_logs(Logs *logs, size_t max_streams, bool is_last_call) {
+    if (logs->unread.count > 1)
+        qsort(logs->unread.items, logs->unread.count, sizeof(Member *), compare_launches);
+    size_t kept = 0;
+    for (size_t i = 0; i < logs->unread.count; i++) {
+        Member *pod = logs->unread.items[i];
+        const Member *chain[DEFINITION_MAX_DEPTH + 1];
+        size_t depth = ancestry(logs, pod, chain);
+        if (pod->is_gone)
+            continue;
+        if (logs->has_failed || !is_chosen(logs, chain, depth) ||
+            (!pod->has_started && !is_last_call)) {
+            logs->unread.items[kept++] = pod;
+            continue;
+        }
+        pod->prefix =
+            text_printable(logs->cli->arena, span_of(path_of(logs->cli->arena, chain, depth)));
+        if (pod->has_started)
+            open_log(logs, pod);
+        else
+            cli_note("%s: container %s has not started%s%s", pod->prefix, logs->container,
+                     pod->obstacle ? ": " : "", text_or(pod->obstacle, ""));
+        while (logs->streams >= max_streams && !logs->has_failed)
+            session_sleep(logs->cli, MINUTE_MS);
+    }
+    logs->unread.count = kept;
+}
+
+static bool has_more_to_come(const Logs *logs) {
+    const Json *run = logs->root.object;
+    Span rest = span_of(logs->step);
+    Span first = {0};
+    const char *phase = NULL;
+    for (JsonMember step = json_members(json_path(run, "status.steps")); json_next(&step);) {
+        if ((first.length || span_split(&rest, '/', &first)) && span_is(first, step.key))
+            phase = json_get_string(step.value, "phase");
+    }
+    return !run_has_ended(run) && !step_phase_is_terminal(step_phase_named(phase));
+}
+
+static void print_logs(Logs *logs, bool has_children) {
+    list_and_watch(logs, has_children);
+    if (logs->follows) {
+        while (has_more_to_come(logs) && !logs->has_failed && follower_check(&logs->root)) {
+            open_ready_logs(logs, MAX_STREAMS, false);
+            session_sleep(logs->cli, SECOND_MS);
+        }
+        list_and_watch(logs, has_children); // the watch of pods may lag behind that of the run
+    }
+    stop_watching(logs);
+    // What ended before it was opened is printed in turn, after what is being streamed.
+    while (logs->streams > 0 && !logs->has_failed)
+        session_sleep(logs->cli, MINUTE_MS);
+    open_ready_logs(logs, 1, true);
+    for (size_t i = 0; i < logs->opened.count; i++) {
+        kube_cancel(logs->opened.items[i]->stream);
+        buffer_clear(&logs->opened.items[i]->line);
+    }
+}
+
+static bool read_number(Cli *cli, Flag flag, int64_t least, int64_t *number) {
+    const char *text = cli_flag(cli, flag);
+    *number = -1;
+    if (!text || (span_to_int(span_of(text), number) && *number >= least))
+        return true;
+    return cli_fail(cli, "--%s takes a whole number from %" PRId64 ", not \"%s\"", FLAGS[flag].name,
+                    least, text);
+}
+
+static bool check_step(Cli *cli, const RunTree *tree, const char *path) {
+    if (!path || !tree->definition)
+        return true;
+    const char *name = text_from_span(cli->arena, (Span){path, strcspn(path, "/")});
+    const Step *step = definition_step(tree->definition, name);
+    if (step && (step->kind == STEP_GATE || step->kind == STEP_SLEEP))
+        return cli_fail(cli, "step %s has no pod, and so no log", name);
+    if (step)
+        return true;
+    TextList names = {0};
+    for (size_t i = 0; i < tree->definition->step_count; i++)
+        VECTOR_PUSH(cli->arena, &names, tree->definition->steps[i].name);
+    return cli_fail(cli, "%s has no step named \"%s\"%s", name_of(tree->object), name,
+                    problems_suggest(cli->arena, &(Problems){0}, name, &names,
+                                     "; a child run's step is written PARENT/STEP"));
+}
+
+bool command_logs(Cli *cli) {
+    Logs logs = {.cli = cli,
+                 .step = cli_word(cli, 1),
+                 .container = text_or(cli_flag(cli, FLAG_CONTAINER), MAIN_CONTAINER),
+                 .runs = {.arena = cli->arena},
+                 .pods = {.arena = cli->arena}};
+    const Json *run = NULL;
+    if (!read_number(cli, FLAG_INDEX, 0, &logs.index) ||
+        !read_number(cli, FLAG_ATTEMPT, 1, &logs.attempt) ||
+        !read_number(cli, FLAG_TAIL, -1, &logs.tail) ||
+        !session_find(cli, KIND_WORKFLOW, cli_word(cli, 0), &run))
+        return false;
+    const RunTree *tree = run_tree_new(cli->arena, run);
+    if (!check_step(cli, tree, logs.step))
+        return false;
+    follower_start(&logs.root, cli, run);
+    logs.follows = cli_switch(cli, FLAG_FOLLOW) && has_more_to_come(&logs);
+    print_logs(&logs, run_has_children(tree));
+    follower_stop(&logs.root);
+    if (logs.has_failed || cli->error.kind)
+        return false;
+    if (logs.opened.count == 0)
+        cli_note("No log matches. A step has none before it starts, if it was skipped or reused, "
+                 "or once keepPods has let its pod go.");
+    return true;
+}

@@ -1,0 +1,81 @@
+#include "cli/params.h"
+
+#include "api/problems.h"
+#include "yaml/yaml.h"
+
+#include <math.h>
+#include <string.h>
+
+const Json *value_guess(Arena *arena, const char *text) {
+    Json *value = NULL;
+    Error error;
+    bool is_json = json_parse(arena, span_of(text), &value, &error);
+    if (is_json && json_is_numeric(value)) {
+        const Json *exact =
+            json_type_of(value) == JSON_INT
+                ? value
+                : json_parse_or_null(arena,
+                                     span_of(text_format(arena, "%.15g", json_number(value, 0))));
+        is_json = exact && text_equal(json_encode(arena, exact), text);
+    }
+    return is_json ? value : json_new_string(arena, text);
+}
+
+// NULL unless `text` is of the same type as `model`.
+static const Json *read_like(Arena *arena, const Json *model, const char *text) {
+    if (json_type_of(model) == JSON_STRING)
+        return json_new_string(arena, text);
+    if (json_type_of(model) == JSON_BOOL)
+        return text_equal(text, "true") || text_equal(text, "false")
+                   ? json_new_bool(arena, text_equal(text, "true"))
+                   : NULL;
+    Json *value = NULL;
+    Error error;
+    if (!json_is_numeric(model))
+        return yaml_read(arena, span_of(text), &value, &error) &&
+                       json_type_of(value) == json_type_of(model)
+                   ? value
+                   : NULL;
+    int64_t integer = 0;
+    if (span_to_int(span_of(text), &integer))
+        return json_new_int(arena, integer);
+    value = json_parse_or_null(arena, span_of(text));
+    return json_type_of(value) == JSON_NUMBER && isfinite(json_number(value, 0)) ? value : NULL;
+}
+
+static const char *wanted(const Json *model) {
+    if (json_type_of(model) == JSON_BOOL)
+        return "true or false";
+    if (json_type_of(model) == JSON_LIST)
+        return "a list such as [1, 2]";
+    return json_is_numeric(model) ? "a number" : "an object such as {a: 1}";
+}
+
+bool param_assign(Arena *arena, const Json *definition, const char *assignment, Json *params,
+                  Error *error) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals || !text_is_utf8(span_of(assignment)))
+        return error_set(error, ERROR_INVALID, "-p takes NAME=VALUE in UTF-8, not %s",
+                         problem_quote(arena, assignment));
+    const char *name = text_from_span(arena, (Span){assignment, (size_t)(equals - assignment)});
+    const Json *defaults = json_get(definition, "params");
+    const Json *required = json_get(definition, "requiredParams");
+    TextList names = {0};
+    for (JsonMember member = json_members(defaults); json_next(&member);)
+        VECTOR_PUSH(arena, &names, member.key);
+    for (size_t i = 0; i < json_count(required); i++)
+        VECTOR_PUSH(arena, &names, text_or(json_string(json_at(required, i)), ""));
+    if (!text_list_has(&names, name))
+        return error_set(
+            error, ERROR_INVALID, "no param is named %s%s", problem_quote(arena, name),
+            problems_suggest(arena, &(Problems){0}, name, &names, "; declare it in params first"));
+
+    const Json *model = json_get(defaults, name);
+    const Json *value =
+        model ? read_like(arena, model, equals + 1) : value_guess(arena, equals + 1);
+    if (model && !value)
+        return error_set(error, ERROR_INVALID, "param %s takes %s, not %s", name, wanted(model),
+                         problem_quote(arena, equals + 1));
+    json_set(params, name, value);
+    return true;
+}

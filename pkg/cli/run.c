@@ -1,0 +1,239 @@
+// The commands that start a run, and the one that waits for it.
+#include "api/names.h"
+#include "cli/get.h"
+#include "cli/params.h"
+#include "cli/run_tree.h"
+#include "cli/session.h"
+#include "cli/sources.h"
+
+#include <unistd.h>
+
+typedef VECTOR(const Json *) Runs;
+
+static bool assign_params(Cli *cli, const Json *definition, Json *spec) {
+    const TextList *assignments = &cli->flags[FLAG_PARAM];
+    for (size_t i = 0; i < assignments->count; i++) {
+        if (!param_assign(cli->arena, definition, assignments->items[i],
+                          json_edit_object(spec, "params"), &cli->error))
+            return false;
+    }
+    return true;
+}
+
+// The definition that a run's spec leaves to a Pipeline or an earlier run, or the spec itself.
+static bool find_definition(Cli *cli, const Json *spec, const Json **definition) {
+    const char *pipeline = json_get_string(spec, "pipeline");
+    const char *source = json_get_string(spec, "resumeFrom");
+    const Json *object = NULL;
+    *definition = spec;
+    if (json_get(spec, "steps") || (!pipeline && !source))
+        return true;
+    if (!session_find(cli, pipeline ? KIND_PIPELINE : KIND_WORKFLOW, pipeline ? pipeline : source,
+                      &object))
+        return false;
+    *definition =
+        pipeline ? json_path(object, "spec.template") : run_tree_new(cli->arena, object)->spec;
+    return *definition || cli_fail(cli, "pipeline %s has no template to run", pipeline);
+}
+
+// Refuses at once what the operator would refuse a moment later.
+static bool check_params(Cli *cli, const Json *definition, const Json *spec) {
+    Problems problems = {0};
+    const Json *whole = definition_instantiate(cli->arena, definition, spec, &problems);
+    definition_compile(cli->arena, whole,
+                       &(CompileOptions){.max_items = INT32_MAX, .has_workers = true}, &problems);
+    return problems.count == 0 || cli_fail(cli, "%s", problems_summary(cli->arena, &problems));
+}
+
+static bool complete_spec(Cli *cli, Json *spec) {
+    const Json *definition = NULL;
+    return find_definition(cli, spec, &definition) && assign_params(cli, definition, spec) &&
+           (definition == spec || check_params(cli, definition, spec));
+}
+
+static void ask_for_new_name(Cli *cli, Json *manifest, const char *stem) {
+    Json *metadata = json_edit_object(manifest, "metadata");
+    json_remove(metadata, "name");
+    // The API server adds five characters, and a prefix may not end in ".-".
+    size_t length = MIN(span_of(stem).length, (size_t)NAME_MAX_LENGTH - 6);
+    length -= length && stem[length - 1] == '.';
+    json_put_string(metadata, "generateName", text_format(cli->arena, "%.*s-", (int)length, stem));
+}
+
+// A file may be the copy of a run that has been.
+static Json *fresh_manifest(Cli *cli, const Json *written) {
+    static const char *const KEPT[] = {"name", "generateName", "namespace", "labels",
+                                       "annotations"};
+    Json *manifest = json_shallow_copy(cli->arena, written);
+    Json *metadata = json_new_object(cli->arena);
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++)
+        json_put(metadata, KEPT[i], json_get(json_get(written, "metadata"), KEPT[i]));
+    json_put_string(metadata, "name", text_or(cli_flag(cli, FLAG_NAME), name_of(written)));
+    json_set(manifest, "metadata", metadata);
+    json_remove(manifest, "status");
+    return manifest;
+}
+
+static bool create(Cli *cli, Json *manifest, Runs *runs) {
+    KubeRequest request = {
+        .method = KUBE_POST, .kind = KIND_WORKFLOW, .query = "fieldValidation=Strict"};
+    const Json *run = NULL;
+    if (!session_send(cli, cli->arena, request, manifest, &run)) {
+        if (cli->error.kind != ERROR_EXISTS || cli_flag(cli, FLAG_NAME))
+            return false;
+        if (*name_of(manifest))
+            ask_for_new_name(cli, manifest, text_copy(cli->arena, name_of(manifest)));
+        if (!session_send(cli, cli->arena, request, manifest, &run))
+            return false;
+        cli->error = (Error){0};
+    }
+    VECTOR_PUSH(cli->arena, runs, run);
+    if (!cli_switch(cli, FLAG_WATCH) || !cli_flag(cli, FLAG_OUTPUT))
+        cli_print(cli, run, "created");
+    return true;
+}
+
+static bool use_namespace_of(Cli *cli, const Json *manifest, bool is_chosen) {
+    const char *namespace = string_at(manifest, "metadata.namespace");
+    if (text_is_empty(namespace) || text_equal(namespace, cli->namespace))
+        return true;
+    if (is_chosen)
+        return cli_fail(cli, "the file puts %s in namespace %s, not in %s; remove one of the two",
+                        name_of(manifest), namespace, cli->namespace);
+    session_use_namespace(cli, namespace);
+    return true;
+}
+
+// Starts nothing unless every Workflow in the files is sound.
+static bool start_from_files(Cli *cli, const char *resume_from, Runs *runs) {
+    Sources sources = sources_read(cli, &cli->flags[FLAG_FILENAME]);
+    VECTOR(Json *) manifests = {0};
+    for (size_t i = 0; i < sources.objects.count; i++) {
+        Source source = sources.objects.items[i];
+        if (kind_of(source.object) && kind_of(source.object) != KIND_WORKFLOW) {
+            sources.foreign_count++;
+            continue;
+        }
+        Json *manifest = fresh_manifest(cli, source.object);
+        if (json_type_of(json_get(manifest, "spec")) == JSON_OBJECT) {
+            Json *spec = json_edit_object(manifest, "spec");
+            if (resume_from)
+                json_put_string(spec, "resumeFrom", resume_from);
+            bool is_chosen = cli_flag(cli, FLAG_NAMESPACE) || resume_from || manifests.count;
+            if (!session_connect(cli) || !use_namespace_of(cli, manifest, is_chosen) ||
+                !complete_spec(cli, spec))
+                return false;
+        }
+        source.object = manifest;
+        sources_check(cli, &sources, &source);
+        VECTOR_PUSH(cli->arena, &manifests, manifest);
+    }
+    if (!sources_accept(cli, &sources))
+        return cli_fail(cli, "nothing was started");
+    if (manifests.count == 0)
+        return cli_fail(cli, "found no Workflow; for a Pipeline, kubectl apply the file and then "
+                             "kubectl pawl run NAME");
+    if (manifests.count > 1 && (resume_from || cli_flag(cli, FLAG_NAME)))
+        return cli_fail(cli, "found %zu Workflows, and this needs one", manifests.count);
+    if (sources.foreign_count)
+        cli_note("warning: only Workflows are started; kubectl apply the file for the rest");
+    for (size_t i = 0; i < manifests.count; i++) {
+        if (!create(cli, manifests.items[i], runs))
+            return false;
+    }
+    return true;
+}
+
+// `field` is the one that names `origin`: pipeline or resumeFrom.
+static bool start_from_object(Cli *cli, const Json *origin, const char *field, Runs *runs) {
+    Json *manifest = fresh_manifest(cli, NULL);
+    json_put_string(manifest, "apiVersion", kind_info(KIND_WORKFLOW)->api_version);
+    json_put_string(manifest, "kind", kind_info(KIND_WORKFLOW)->name);
+    const char *prefix = string_at(origin, "metadata.generateName");
+    Span stem = span_of(text_or(prefix, name_of(origin)));
+    stem.length -= stem.length && stem.data[stem.length - 1] == '-';
+    if (!cli_flag(cli, FLAG_NAME))
+        ask_for_new_name(cli, manifest, text_from_span(cli->arena, stem));
+    Json *spec = json_edit_object(manifest, "spec");
+    json_put_string(spec, field, name_of(origin));
+    return complete_spec(cli, spec) && create(cli, manifest, runs);
+}
+
+static bool watch_if_asked(Cli *cli, const Runs *runs) {
+    bool have_succeeded = true;
+    for (size_t i = 0; cli_switch(cli, FLAG_WATCH) && i < runs->count; i++)
+        have_succeeded &= watch_object(cli, runs->items[i], false);
+    return have_succeeded;
+}
+
+bool command_run(Cli *cli) {
+    Runs runs = {0};
+    const Json *pipeline = NULL;
+    if (!cli_flag(cli, FLAG_FILENAME) == !cli_word(cli, 0))
+        return cli_fail(cli, "give either -f FILE or a Pipeline's name");
+    if (cli_flag(cli, FLAG_FILENAME))
+        return start_from_files(cli, NULL, &runs) && watch_if_asked(cli, &runs);
+    if (access(cli_word(cli, 0), R_OK) == 0 && text_contains(cli_word(cli, 0), "."))
+        return cli_fail(cli, "a file needs -f: kubectl pawl run -f %s", cli_word(cli, 0));
+    return session_find(cli, KIND_PIPELINE, cli_word(cli, 0), &pipeline) &&
+           start_from_object(cli, pipeline, "pipeline", &runs) && watch_if_asked(cli, &runs);
+}
+
+bool command_retry(Cli *cli) {
+    Runs runs = {0};
+    const Json *source = NULL;
+    if (!session_find(cli, KIND_WORKFLOW, cli_word(cli, 0), &source))
+        return false;
+    if (!run_has_ended(source))
+        return cli_fail(cli, "%s has not ended; wait for it, or cancel it first", name_of(source));
+    bool has_started = cli_flag(cli, FLAG_FILENAME)
+                           ? start_from_files(cli, name_of(source), &runs)
+                           : start_from_object(cli, source, "resumeFrom", &runs);
+    return has_started && watch_if_asked(cli, &runs);
+}
+
+// `deadline_ms` is on the monotonic clock.
+static bool await_end(Cli *cli, const Json *run, int64_t deadline_ms, bool *has_succeeded) {
+    Follower follower;
+    follower_start(&follower, cli, run);
+    while (!run_has_ended(follower.object) && follower_check(&follower)) {
+        int64_t left_ms = deadline_ms - cli->io->monotonic_time(cli->io).ms;
+        if (left_ms <= 0) {
+            cli_fail(cli, "timed out waiting for %s", follower.name);
+            break;
+        }
+        session_sleep(cli, MIN(left_ms, MINUTE_MS));
+    }
+    bool has_ended = run_has_ended(follower.object);
+    *has_succeeded = run_has_succeeded(follower.object);
+    if (has_ended)
+        cli_print(cli, follower.object, string_at(follower.object, "status.phase"));
+    if (has_ended && !*has_succeeded && string_at(follower.object, "status.message"))
+        cli_note("%s: %s", follower.name, string_at(follower.object, "status.message"));
+    follower_stop(&follower);
+    return has_ended;
+}
+
+bool command_wait(Cli *cli) {
+    const char *timeout = cli_flag(cli, FLAG_TIMEOUT);
+    int64_t timeout_ms = 0;
+    if (timeout && !text_equal(timeout, "0") && !duration_parse(timeout, &timeout_ms))
+        return cli_fail(cli, "--timeout takes a duration such as 90s or 10m, not \"%s\"", timeout);
+    int64_t deadline_ms = timeout ? cli->io->monotonic_time(cli->io).ms + timeout_ms : INT64_MAX;
+
+    Runs runs = {0};
+    for (size_t i = 0; i < cli->words.count; i++) {
+        const Json *run = NULL;
+        if (!session_find(cli, KIND_WORKFLOW, cli_word(cli, i), &run))
+            return false;
+        VECTOR_PUSH(cli->arena, &runs, run);
+    }
+    bool have_succeeded = true;
+    for (size_t i = 0; i < runs.count; i++) {
+        bool has_succeeded = false;
+        if (!await_end(cli, runs.items[i], deadline_ms, &has_succeeded))
+            return false;
+        have_succeeded &= has_succeeded;
+    }
+    return have_succeeded;
+}

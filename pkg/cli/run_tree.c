@@ -1,0 +1,91 @@
+#include "cli/run_tree.h"
+
+#include "api/names.h"
+#include "api/phase.h"
+#include "cli/session.h"
+#include "workflow/origin.h"
+
+enum { FAN_OUT_CHILDREN_SHOWN = 3, CHILD_TIMEOUT_MS = 5 * SECOND_MS };
+
+const Definition *compile_leniently(Arena *arena, const Json *spec) {
+    CompileOptions options = {.max_items = INT32_MAX, .has_workers = true, .is_template = true};
+    return definition_compile(arena, spec, &options, &(Problems){0});
+}
+
+RunTree *run_tree_new(Arena *arena, const Json *object) {
+    RunTree *tree = ARENA_NEW(arena, RunTree);
+    tree->object = json_keep(arena, object);
+    tree->status = json_get(object, "status");
+    tree->spec = origin_spec(arena, json_get(object, "spec"), json_get(tree->status, "definition"));
+    tree->definition = compile_leniently(arena, tree->spec);
+    return tree;
+}
+
+const Json *run_step_status(const RunTree *tree, const char *step) {
+    return json_get(json_get(tree->status, "steps"), step);
+}
+
+bool run_has_ended(const Json *object) {
+    return run_phase_is_terminal(run_phase_named(string_at(object, "status.phase")));
+}
+
+bool run_has_succeeded(const Json *object) {
+    return run_phase_named(string_at(object, "status.phase")) == RUN_SUCCEEDED;
+}
+
+bool run_has_children(const RunTree *tree) {
+    for (size_t i = 0; tree->definition && i < tree->definition->step_count; i++) {
+        if (tree->definition->steps[i].kind == STEP_WORKFLOW)
+            return true;
+    }
+    return !tree->definition && !run_has_ended(tree->object);
+}
+
+bool run_waits_at_gate(const RunTree *tree, const Step *step) {
+    const Json *status = run_step_status(tree, step->name);
+    return step->kind == STEP_GATE && status &&
+           !step_phase_is_terminal(step_phase_named(json_get_string(status, "phase"))) &&
+           !json_get(json_path(tree->object, "spec.signals"), step->name);
+}
+
+static void load_step(Cli *cli, Arena *arena, RunTree *tree, const Step *step) {
+    const char *name = json_get_string(run_step_status(tree, step->name), "workflow");
+    KubeRequest request = {.kind = KIND_WORKFLOW, .timeout_ms = CHILD_TIMEOUT_MS};
+    const Json *found = NULL;
+    if (!step->for_each) {
+        request.name = name;
+        if (name && session_send(cli, arena, request, NULL, &found))
+            VECTOR_PUSH(arena, &tree->children, run_tree_new(arena, found));
+        return;
+    }
+    request.label_selector =
+        text_format(arena, LABEL_WORKFLOW_UID "=%s," LABEL_STEP "=%s," LABEL_PHASE "!=Succeeded",
+                    string_at(tree->object, "metadata.uid"), step->name);
+    if (!session_list(cli, arena, request, FAN_OUT_CHILDREN_SHOWN, &found))
+        return;
+    for (size_t i = 0; i < json_count(found); i++) {
+        if (!run_has_succeeded(json_at(found, i)))
+            VECTOR_PUSH(arena, &tree->children, run_tree_new(arena, json_at(found, i)));
+    }
+}
+
+void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, size_t max_requests) {
+    Error before = cli->error;
+    cli->error = (Error){0};
+    VECTOR(RunTree *) queue = {0};
+    VECTOR_PUSH(arena, &queue, tree);
+    for (size_t next = 0; next < queue.count; next++) {
+        RunTree *parent = queue.items[next];
+        for (size_t i = 0; parent->definition && i < parent->definition->step_count; i++) {
+            const Step *step = &parent->definition->steps[i];
+            if (step->kind != STEP_WORKFLOW || !run_step_status(parent, step->name) ||
+                max_requests == 0 || cli->error.kind == ERROR_UNKNOWN)
+                continue;
+            max_requests--;
+            load_step(cli, arena, parent, step);
+        }
+        for (size_t i = 0; i < parent->children.count; i++)
+            VECTOR_PUSH(arena, &queue, parent->children.items[i]);
+    }
+    cli->error = before;
+}

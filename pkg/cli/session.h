@@ -1,0 +1,53 @@
+// The cluster, through calls that wait for their answer. Each sets cli->error when it fails.
+#pragma once
+
+#include "cli/cli.h"
+#include "kube/watch.h"
+
+MUST_USE bool session_connect(Cli *cli);
+void session_use_namespace(Cli *cli, const char *namespace);
+
+// Sends `request` to the user's namespace, with `body` if that is not NULL, and parses the reply.
+MUST_USE bool session_send(Cli *cli, Arena *arena, KubeRequest request, const Json *body,
+                           const Json **reply);
+
+// The first `limit` objects that match, or all of them for 0, as a JSON list.
+MUST_USE bool session_list(Cli *cli, Arena *arena, KubeRequest request, size_t limit,
+                           const Json **items);
+
+// `name` may be KIND/NAME. With KIND_NONE, a bare name is looked for in each of Pawl's kinds.
+MUST_USE bool session_find(Cli *cli, Kind kind, const char *name, const Json **object);
+
+// The object that the command's words name, as NAME, KIND/NAME or KIND NAME.
+MUST_USE bool session_find_named(Cli *cli, const Json **object);
+
+// Runs the event loop until something calls session_wake, or for `limit_ms`.
+void session_sleep(Cli *cli, int64_t limit_ms);
+void session_wake(Cli *cli);
+
+// For a watch's on_error: whether waiting is no use. If so, it sets cli->error.
+bool session_is_hopeless(Cli *cli, const KubeResponse *response);
+
+// The newest version of one object, kept up to date whenever the event loop runs.
+typedef struct {
+    Cli *cli;
+    KubeWatch *watch;
+    const char *name, *uid;
+    Arena *arena; // of `object`, and so only good until the loop runs again
+    const Json *object;
+    size_t changes;
+    bool is_listed, is_gone, is_offline, has_failed;
+} Follower;
+
+void follower_start(Follower *follower, Cli *cli, const Json *object);
+void follower_stop(Follower *follower);
+// False, with cli->error, once the object is gone or cannot be watched.
+MUST_USE bool follower_check(const Follower *follower);
+
+extern const Kind VIEWED_KINDS[4];
+Kind kind_from_word(Arena *arena, const char *word); // as kubectl takes it; else KIND_NONE
+const char *kind_word(Arena *arena, Kind kind);      // "workflow"
+Kind kind_of(const Json *object);
+const char *name_of(const Json *object);
+const char *string_at(const Json *value, const char *dotted_keys); // NULL unless there is one
+const char *label_of(const Json *object, const char *key);

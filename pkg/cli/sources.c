@@ -1,0 +1,184 @@
+#include "cli/sources.h"
+
+#include "api/schema.h"
+#include "cli/session.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = 16 << 20 };
+
+static void add_finding(Arena *arena, Sources *sources, Finding finding) {
+    finding.order = sources->findings.count;
+    VECTOR_PUSH(arena, &sources->findings, finding);
+}
+
+void sources_report(Arena *arena, Sources *sources, const Source *source, bool is_warning,
+                    Problem problem) {
+    const char *field = field_member(arena, source->field, "");
+    field = text_format(arena, "%s%s", field, problem.field);
+    add_finding(arena, sources,
+                (Finding){source->file, yaml_locate(source->document, field), is_warning,
+                          problem.field, problem.message});
+}
+
+// Also true for what looks like one of Pawl's objects with a wrong or missing apiVersion.
+static bool is_meant_for_pawl(const Json *object) {
+    const char *version = json_get_string(object, "apiVersion");
+    const char *own = kind_info(KIND_WORKFLOW)->api_version;
+    if (text_contains(version, "pawl") || (version && text_closest(version, &own, 1)))
+        return true;
+    return !text_contains(version, "/") && kind_named(own, json_get_string(object, "kind"));
+}
+
+static void add_object(Arena *arena, Sources *sources, Source source) {
+    if (is_meant_for_pawl(source.object))
+        VECTOR_PUSH(arena, &sources->objects, source);
+    else if (json_get_string(source.object, "kind") && json_get(source.object, "apiVersion"))
+        sources->foreign_count++;
+    else
+        sources_report(arena, sources, &source, false,
+                       (Problem){"", "not a Kubernetes object; it needs apiVersion and kind"});
+}
+
+static void add_text(Arena *arena, Sources *sources, const char *file, Span text) {
+    YamlDocuments documents = {0};
+    YamlPosition where = {0};
+    Error error;
+    if (!yaml_read_all(arena, text, &documents, &where, &error))
+        add_finding(
+            arena, sources,
+            (Finding){file, where, .message = text_copy(arena, strstr(error.message, ": ") + 2)});
+    for (size_t i = 0; i < documents.count; i++) {
+        const YamlDocument *document = &documents.items[i];
+        const Json *items = json_get(document->value, "items");
+        if (json_type_of(items) != JSON_LIST ||
+            !text_contains(json_get_string(document->value, "kind"), "List")) {
+            add_object(arena, sources, (Source){file, document, "", document->value});
+            continue;
+        }
+        for (size_t j = 0; j < json_count(items); j++)
+            add_object(arena, sources,
+                       (Source){file, document, field_entry(arena, "items", j), json_at(items, j)});
+    }
+}
+
+// NULL, or why it could not be read.
+static const char *read_stream(FILE *stream, Builder *text) {
+    char block[1 << 16];
+    for (size_t length = 0; (length = fread(block, 1, sizeof block, stream)) > 0;) {
+        builder_add_span(text, (Span){block, length});
+        if (text->length > MAX_FILE_BYTES)
+            return "larger than 16 MiB; split it";
+    }
+    return ferror(stream) ? strerror(errno) : NULL;
+}
+
+static void add_file(Arena *arena, Sources *sources, const char *path) {
+    bool is_input = text_equal(path, "-");
+    const char *name = is_input ? "<stdin>" : path;
+    VECTOR_PUSH(arena, &sources->files, name);
+    Builder text = {.arena = arena};
+    FILE *stream = is_input ? stdin : fopen(path, "rb");
+    const char *failure = stream ? read_stream(stream, &text) : strerror(errno);
+    if (stream && !is_input)
+        fclose(stream);
+    if (failure)
+        add_finding(arena, sources, (Finding){name, .message = text_copy(arena, failure)});
+    else
+        add_text(arena, sources, name, (Span){builder_text(&text), text.length});
+}
+
+static int is_manifest(const struct dirent *entry) {
+    static const char *const ENDINGS[] = {".yaml", ".yml", ".json"};
+    return entry->d_type != DT_DIR &&
+           text_index(strrchr(entry->d_name, '.'), ENDINGS, COUNT_OF(ENDINGS)) >= 0;
+}
+
+static void add_path(Arena *arena, Sources *sources, const char *path) {
+    struct dirent **entries = NULL;
+    int count = text_equal(path, "-") ? -1 : scandir(path, &entries, is_manifest, alphasort);
+    if (count < 0)
+        add_file(arena, sources, path);
+    for (int i = 0; i < count; i++) {
+        const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
+        add_file(arena, sources, text_format(arena, "%s%s%s", path, separator, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+Sources sources_read(Cli *cli, const TextList *paths) {
+    Sources sources = {0};
+    for (size_t i = 0; i < paths->count; i++)
+        add_path(cli->arena, &sources, paths->items[i]);
+    return sources;
+}
+
+size_t sources_count(const Sources *sources, bool is_warning) {
+    size_t count = 0;
+    for (size_t i = 0; i < sources->findings.count; i++)
+        count += sources->findings.items[i].is_warning == is_warning;
+    return count;
+}
+
+static int compare_sizes(size_t a, size_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_findings(const void *left, const void *right) {
+    const Finding *a = left;
+    const Finding *b = right;
+    int order = strcmp(a->file, b->file);
+    order = order ? order : compare_sizes(a->position.line, b->position.line);
+    order = order ? order : compare_sizes(a->position.column, b->position.column);
+    return order ? order : compare_sizes(a->order, b->order);
+}
+
+// An anchor's fault is found once for each alias of it.
+static bool repeats(const Finding *kept, size_t count, const Finding *finding) {
+    while (count-- > 0 && text_equal(kept[count].file, finding->file) &&
+           kept[count].position.line == finding->position.line &&
+           kept[count].position.column == finding->position.column) {
+        if (text_equal(kept[count].message, finding->message) &&
+            text_equal(strrchr(text_or(kept[count].field, ""), '.'),
+                       strrchr(text_or(finding->field, ""), '.')))
+            return true;
+    }
+    return false;
+}
+
+void sources_sort(Sources *sources) {
+    Finding *findings = sources->findings.items;
+    if (!findings)
+        return;
+    qsort(findings, sources->findings.count, sizeof *findings, compare_findings);
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->findings.count; i++) {
+        if (!repeats(findings, kept, &findings[i]))
+            findings[kept++] = findings[i];
+    }
+    sources->findings.count = kept;
+}
+
+const char *finding_text(Arena *arena, const Finding *finding) {
+    Builder out = {.arena = arena};
+    builder_add(&out, finding->file);
+    if (finding->position.line)
+        builder_format(&out, ":%zu:%zu", finding->position.line, finding->position.column);
+    builder_add(&out, finding->is_warning ? ": warning: " : ": error: ");
+    if (!text_is_empty(finding->field))
+        builder_format(&out, "%s: ", finding->field);
+    builder_add(&out, finding->message);
+    return builder_text(&out);
+}
+
+bool sources_accept(Cli *cli, Sources *sources) {
+    sources_sort(sources);
+    for (size_t i = 0; i < sources->findings.count; i++)
+        cli_note("%s", finding_text(cli->arena, &sources->findings.items[i]));
+    return sources_count(sources, false) == 0;
+}

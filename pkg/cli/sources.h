@@ -1,0 +1,46 @@
+// The objects in the user's files, and what is wrong with them.
+#pragma once
+
+#include "api/problems.h"
+#include "cli/cli.h"
+#include "yaml/yaml.h"
+
+typedef struct {
+    const char *file;
+    const YamlDocument *document;
+    const char *field; // where it stands in the document: "", or "items[2]" in a List
+    const Json *object;
+} Source;
+
+typedef struct {
+    const char *file;
+    YamlPosition position; // line 0 for a file as a whole
+    bool is_warning;
+    const char *field, *message;
+    size_t order;
+} Finding;
+
+typedef struct {
+    TextList files;
+    VECTOR(Source) objects; // those that are Pawl's, or meant to be
+    size_t foreign_count;
+    VECTOR(Finding) findings;
+} Sources;
+
+// A path is a file, a directory of .yaml, .yml and .json files, or "-". What cannot be read becomes
+// a finding.
+Sources sources_read(Cli *cli, const TextList *paths);
+
+// Adds all that the API server and the operator would refuse in `source`, and warnings.
+void sources_check(Cli *cli, Sources *sources, const Source *source);
+
+void sources_report(Arena *arena, Sources *sources, const Source *source, bool is_warning,
+                    Problem problem);
+size_t sources_count(const Sources *sources, bool is_warning);
+
+// Puts the findings in the order of their files and lines, each once.
+void sources_sort(Sources *sources);
+const char *finding_text(Arena *arena, const Finding *finding); // "FILE:LINE:COLUMN: error: ..."
+
+// Notes each finding on standard error. False if one is an error.
+MUST_USE bool sources_accept(Cli *cli, Sources *sources);

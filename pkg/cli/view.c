@@ -1,0 +1,120 @@
+// What the views share, and the frame around a run's steps.
+#include "cli/view.h"
+
+#include "cli/session.h"
+
+enum { LABEL_WIDTH = 10, OUTPUT_BYTES = 300, MAX_OUTPUTS_SHOWN = 20 };
+
+Style phase_style(const char *phase) {
+    static const struct {
+        const char *phase;
+        Style style;
+    } STYLES[] = {
+        {"Succeeded", STYLE_GOOD},      {"Running", STYLE_ACTIVE}, {"Succeeding", STYLE_ACTIVE},
+        {"Failed", STYLE_BAD},          {"Failing", STYLE_BAD},    {"Error", STYLE_BAD},
+        {"HandlingFailure", STYLE_BAD}, {"Crashing", STYLE_BAD},   {"Skipped", STYLE_DIM},
+        {"Standby", STYLE_PLAIN},       {"Deployed", STYLE_PLAIN}, {"Configured", STYLE_PLAIN},
+    };
+    for (size_t i = 0; i < COUNT_OF(STYLES); i++) {
+        if (text_equal(STYLES[i].phase, phase))
+            return STYLES[i].style;
+    }
+    return phase ? STYLE_WARN : STYLE_DIM;
+}
+
+const char *view_elapsed(const View *view, const Json *status) {
+    WallTime start = json_get_time(status, "startedAt");
+    WallTime end = json_get_time(status, "finishedAt");
+    if (!time_is_set(start))
+        return "";
+    int64_t elapsed_ms = (time_is_set(end) ? end : view->now).unix_ms - start.unix_ms;
+    return duration_format(view->page->arena, elapsed_ms / SECOND_MS * SECOND_MS);
+}
+
+const char *view_cause(const View *view, const Json *status) {
+    const char *reason = text_or(json_get_string(status, "reason"), "");
+    const char *message = text_or(json_get_string(status, "message"), "");
+    // These add nothing to their messages, and room is short.
+    static const char *const PLAIN[] = {"",          "Error",     "AwaitingSignal",
+                                        "WhenFalse", "RunFailed", "DependencySkipped"};
+    if (*message &&
+        (text_index(reason, PLAIN, COUNT_OF(PLAIN)) >= 0 || text_contains(message, reason)))
+        return message;
+    return text_format(view->page->arena, "%s%s%s", reason, *message ? ": " : "", message);
+}
+
+void view_title(const View *view, const Json *object, const char *detail) {
+    Page *page = view->page;
+    const char *phase = string_at(object, "status.phase");
+    if (json_path(object, "metadata.deletionTimestamp"))
+        phase = "Deleting";
+    page_add(page, STYLE_DIM,
+             text_format(page->arena, "%s/", kind_word(page->arena, kind_of(object))));
+    page_add(page, STYLE_BOLD, name_of(object));
+    if (page_room(page) < display_width(phase) + display_width(detail) + 4)
+        page_end_line(page);
+    else
+        page_skip(page, 2);
+    page_add(page, phase_style(phase), phase);
+    page_skip(page, phase ? 2 : 0);
+    page_wrap(page, STYLE_PLAIN, detail);
+}
+
+void view_fact(const View *view, const char *label, Style style, const char *text) {
+    if (text_is_empty(text))
+        return;
+    page_cell(view->page, STYLE_DIM, label, LABEL_WIDTH);
+    page_wrap(view->page, style, text);
+}
+
+void view_command(const View *view, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *command = text_vformat(view->page->arena, format, arguments);
+    va_end(arguments);
+    page_cell(view->page, STYLE_DIM, "Try", LABEL_WIDTH);
+    page_command(view->page, STYLE_BOLD,
+                 text_format(view->page->arena, "kubectl %s%s", command, view->flags));
+}
+
+static void view_outputs(const View *view, const Json *outputs) {
+    Arena *arena = view->page->arena;
+    size_t shown = 0;
+    for (JsonMember member = json_members(outputs); json_next(&member); shown++) {
+        if (shown == MAX_OUTPUTS_SHOWN) {
+            view_fact(view, "", STYLE_DIM, "and more; see -o yaml");
+            break;
+        }
+        const char *value = text_head(arena, json_encode(arena, member.value), OUTPUT_BYTES);
+        view_fact(view, shown ? "" : "Outputs", STYLE_PLAIN,
+                  text_format(arena, "%s = %s", member.key, value));
+    }
+}
+
+static void draw_run(const View *view, const RunTree *tree, size_t max_rows) {
+    Page *page = view->page;
+    const char *progress = json_get_string(tree->status, "progress");
+    Builder detail = {.arena = page->arena};
+    if (progress)
+        builder_format(&detail, "%s steps  ", progress);
+    builder_add(&detail, view_elapsed(view, tree->status));
+    view_title(view, tree->object, builder_text(&detail));
+    view_fact(view, "Pipeline", STYLE_PLAIN, string_at(tree->object, "spec.pipeline"));
+    view_fact(view, "Resumes", STYLE_PLAIN, string_at(tree->object, "spec.resumeFrom"));
+    view_steps(view, tree, max_rows);
+    view_outputs(view, json_get(tree->status, "outputs"));
+    view_advice(view, tree);
+}
+
+void view_run(const View *view, const RunTree *tree) {
+    Page blank = {.arena = view->page->arena, .terminal = view->page->terminal};
+    size_t max_rows = view->max_lines ? view->max_lines : SIZE_MAX;
+    for (;; max_rows--) {
+        *view->page = blank;
+        draw_run(view, tree, max_rows);
+        if (!view->max_lines || view->page->lines <= view->max_lines || max_rows == 1)
+            return;
+        // A row takes up to three lines, so this drops no more rows than it must.
+        max_rows -= MIN((view->page->lines - view->max_lines - 1) / 3, max_rows - 2);
+    }
+}

@@ -1,0 +1,35 @@
+// Draws Pawl's objects for people. These only read what they are given.
+#pragma once
+
+#include "cli/run_tree.h"
+
+typedef struct {
+    Page *page;
+    WallTime now;
+    const char *flags; // to add to a suggested command, such as " -n team"
+    size_t max_lines;  // 0: no limit. Past it, quiet steps are left out first.
+} View;
+
+void view_run(const View *view, const RunTree *tree);
+void view_steps(const View *view, const RunTree *tree, size_t max_rows);
+
+// Why a run has failed or is not moving, and what to try. Nothing if all is well.
+void view_advice(const View *view, const RunTree *tree);
+
+// `runs` and `pods` are JSON lists.
+void view_runs(const View *view, const Json *runs, size_t max_rows);
+void view_pipeline(const View *view, const Json *pipeline, const Json *runs);
+void view_environment(const View *view, const Json *environment, const Json *pods);
+void view_queue(const View *view, const Json *queue);
+
+Style phase_style(const char *phase);
+void view_title(const View *view, const Json *object, const char *detail);
+void view_fact(const View *view, const char *label, Style style, const char *text); // unless empty
+
+// Suggests a kubectl command, given without that word.
+void view_command(const View *view, const char *format, ...) PRINTF_LIKE(2);
+
+// From `startedAt` to `finishedAt`, or to now; "" if it has not started.
+const char *view_elapsed(const View *view, const Json *status);
+// "Reason: message", or whichever there is; "" for neither.
+const char *view_cause(const View *view, const Json *status);
