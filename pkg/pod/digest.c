@@ -69,10 +69,18 @@ static int read_containers(Reader *reader, Span list, bool are_init) {
         if (json_slice_get(each.value, "readinessProbe").length ||
             json_slice_get(each.value, "startupProbe").length)
             reader->pod->has_probe = true;
+        Span limits = json_slice_get(json_slice_get(each.value, "resources"), "limits");
+        reader->pod->has_storage_limit |= json_slice_get(limits, "ephemeral-storage").length > 0;
         if (are_init && is_text(json_slice_get(each.value, "restartPolicy"), "Always"))
             VECTOR_PUSH(reader->scratch, &reader->sidecars, text_at(reader, each.value, "name"));
     }
     return count;
+}
+
+static void read_volumes(PodDigest *pod, Span list) {
+    for (JsonSlice each = json_slice_open(list); json_slice_next(&each);)
+        if (json_slice_get(json_slice_get(each.value, "emptyDir"), "sizeLimit").length)
+            pod->has_storage_limit = true;
 }
 
 static void read_spec(Reader *reader, Span spec) {
@@ -82,6 +90,8 @@ static void read_spec(Reader *reader, Span spec) {
             pod->container_count = read_containers(reader, each.value, false);
         } else if (span_is(each.key, "initContainers")) {
             pod->init_count = read_containers(reader, each.value, true);
+        } else if (span_is(each.key, "volumes")) {
+            read_volumes(pod, each.value);
         } else if (span_is(each.key, "nodeName") && !is_text(each.value, "")) {
             pod->node = json_slice_string(reader->arena, each.value);
         } else if (span_is(each.key, "activeDeadlineSeconds")) {

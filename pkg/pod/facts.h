@@ -33,7 +33,7 @@ struct PodDigest {
     int64_t active_deadline_s;
     int container_count, init_count;
     int restart_count;
-    bool restarts_always, restarts_on_failure, has_probe;
+    bool restarts_always, restarts_on_failure, has_probe, has_storage_limit;
 
     bool is_ready;
     WallTime unready_at;                // since when not all containers have been ready

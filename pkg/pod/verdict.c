@@ -140,6 +140,8 @@ static bool has_exited(Case *c) {
             return say(c, VERDICT_RUNNING, NULL, NULL);
         c->verdict.deadline = (WallTime){0};
     }
+    c->verdict.may_be_evicted = c->pod->has_storage_limit && c->pod->phase == POD_SUCCEEDED &&
+                                !pod_outlived(c->pod, ending);
     return say(c, VERDICT_SUCCEEDED, NULL, NULL);
 }
 

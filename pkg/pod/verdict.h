@@ -24,6 +24,9 @@ typedef struct {
     WallTime deadline; // PENDING and RUNNING: when the verdict changes if the pod does not
     bool is_timed_out; // it comes from a deadline, so only a live read may confirm it
     bool wants_event;  // on a node and not starting for no stated cause: a warning Event may tell
+    // SUCCEEDED, but so is a pod that was evicted for its own storage limit and then exited 0. Only
+    // an Event with the reason Evicted tells them apart.
+    bool may_be_evicted;
 
     const char *container;    // whose exit it was
     Span termination_message; // that container's: the outputs, or failing those the end of its log

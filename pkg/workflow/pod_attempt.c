@@ -162,6 +162,21 @@ static void observe_success(Run *run, StepRun *step, Task *task, Verdict *verdic
     }
 }
 
+// False while the answer is still to come.
+static bool check_for_eviction(Run *run, const Object *pod, Verdict *verdict) {
+    Request list = {VERB_LIST, KIND_EVENT, pod->name, "evicted"};
+    list.field_selector = text_format(run->arena, "involvedObject.uid=%s,reason=Evicted", pod->uid);
+    Reply events = plan_ask(run->plan, list);
+    const char *warning =
+        events.state == REPLY_PRESENT ? pod_newest_warning(run->arena, events.body) : NULL;
+    if (warning) {
+        verdict->kind = VERDICT_FAILED;
+        verdict->reason = "Evicted";
+        verdict->message = warning;
+    }
+    return events.state != REPLY_NONE && events.state != REPLY_UNKNOWN;
+}
+
 // The kubelet reports the end of a failed container's log only if it wrote no outputs.
 static bool add_log_tail(Run *run, const StepRun *step, const Task *task, Verdict *verdict) {
     if (!step->step->outputs.count || !text_equal(verdict->reason, "Error") || !verdict->container)
@@ -195,6 +210,8 @@ void pod_attempt_observe(Run *run, StepRun *step, Task *task) {
     if (verdict.wants_event && text_equal(step->cause.reason, "NotStarting") && !step->fan_out)
         verdict.message = text_format(run->arena, "%s: %s", verdict.message, step->cause.message);
     task->is_concluding = true;
+    if (verdict.may_be_evicted && !check_for_eviction(run, task->owned->object, &verdict))
+        return;
     if (verdict.kind == VERDICT_SUCCEEDED)
         observe_success(run, step, task, &verdict);
     else if (add_log_tail(run, step, task, &verdict))

@@ -38,9 +38,13 @@ static Preparation check_fields(Run *run, const Step *step, Json *fields, const 
         }
         plan_ask(run->plan, request);
     }
-    if (reply.state != REPLY_REFUSED)
-        return reply.state == REPLY_NONE || reply.state == REPLY_UNKNOWN ? PREPARING : PREPARED;
+    if (reply.state != REPLY_REFUSED && reply.state != REPLY_UNKNOWN)
+        return reply.state == REPLY_NONE ? PREPARING : PREPARED;
     Verdict verdict = pod_refusal(arena, reply.error, reply.message);
+    if (reply.state == REPLY_UNKNOWN) {
+        *why = (Cause){verdict.reason, verdict.message};
+        return PREPARING;
+    }
     if (!text_equal(verdict.reason, "InvalidSpec"))
         return PREPARED;
     *why = (Cause){verdict.reason,

@@ -1,15 +1,18 @@
 #include "workflow/retention.h"
 
 #include "api/names.h"
+#include "base/json_slice.h"
 #include "workflow/origin.h"
 
 #include <inttypes.h>
 
 enum { KEPT_PODS = 1000, PRUNE_BATCH = 100 };
 
-// Read without compiling, since a run whose definition is invalid also ends.
+// Read from the text, since a run whose spec is invalid, or cannot even be parsed, also ends.
 static const char *setting(const Run *run, const char *field) {
-    return json_get_string(origin_spec(run->arena, run->spec, run->frozen), field);
+    if (run->frozen)
+        return json_get_string(origin_spec(run->arena, NULL, run->frozen), field);
+    return json_slice_string(run->arena, json_slice_get(run->self->spec, field));
 }
 
 Retention retention_of(const Run *run) {

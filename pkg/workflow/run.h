@@ -56,6 +56,7 @@ typedef struct {
     const Json *manifest; // to be created
     bool is_new;          // launched in this round, so nothing exists yet
     bool is_running, is_stopping;
+    bool is_refused;    // the API server turns its create away for now
     bool is_concluding; // its pod has ended, and a request stands between that and its ending
     Cause note;         // what holds it up
     Ending ending;

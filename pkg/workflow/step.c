@@ -198,7 +198,7 @@ void step_act(Run *run, StepRun *step) {
     for (size_t i = 0; i < step->tasks.count; i++) {
         Task *task = &step->tasks.items[i];
         task_act(run, step, task);
-        if (task->stage == TASK_LAUNCHED)
+        if (task->stage == TASK_LAUNCHED && !task->is_refused)
             phase = MAX(phase, task->is_running ? STEP_RUNNING : STEP_PENDING);
     }
     expose_act(run, step);

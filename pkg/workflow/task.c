@@ -14,6 +14,7 @@
 
 // As many as the runtime sends in a round.
 enum { BUILDS_PER_ROUND = 500 };
+enum { HTTP_SERVER_ERROR = 500 };
 
 // Six digits tell an object from a later one of the same name, and keep a wide window small.
 static uint32_t uid_mark(const Object *object) {
@@ -75,11 +76,13 @@ static void observe_missing(Run *run, StepRun *step, Task *task) {
 
 static void observe_uncreated(Run *run, StepRun *step, Task *task) {
     Reply create = recall_create(run, step, task);
-    if (create.state != REPLY_REFUSED)
+    // A 5xx may last, as when an admission webhook is down, so its words are shown too.
+    if (create.state != REPLY_REFUSED && create.http_status < HTTP_SERVER_ERROR)
         return;
     Verdict verdict = pod_refusal(run->arena, create.error, create.message);
     if (verdict.kind == VERDICT_PENDING) {
         task->note = (Cause){verdict.reason, verdict.message};
+        task->is_refused = true;
         return;
     }
     // An earlier try of unknown outcome may have made it after all.
@@ -236,12 +239,12 @@ void task_abort(Run *run, StepRun *step, Task *task) {
 
 // Pods that are refused for the same want wait in line, and only the first keeps asking.
 static bool waits_in_line(Run *run, const Task *task) {
-    if (!task->note.reason || task->is_new)
+    if (!task->is_refused || text_equal(task->note.reason, "ServerUnavailable"))
         return false;
-    const char *want = text_or(strstr(text_or(task->note.message, ""), "exceeded quota"), "");
-    const char *end = strstr(want, ", used");
-    const char *line = text_format(run->arena, "%s %.*s", task->note.reason,
-                                   (int)(end ? (size_t)(end - want) : 0), want);
+    const char *want = task->note.message;
+    const char *usage = strstr(want, ", used: "); // of a quota, at the time of that refusal
+    const char *line =
+        usage ? text_from_span(run->arena, (Span){want, (size_t)(usage - want)}) : want;
     bool is_behind = map_get(&run->refusals, line) != NULL;
     map_put(&run->refusals, line, task);
     return is_behind;

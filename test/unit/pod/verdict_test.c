@@ -242,6 +242,24 @@ static void passes_on_the_termination_message(void **state) {
     assert_int_equal(verdict.termination_limit_bytes, 3072);
 }
 
+static void suspects_an_eviction_only_where_one_can_hide(void **state) {
+    const char *limit = "{'spec': {'volumes': [{'emptyDir': {'sizeLimit': '1Mi'}}]}}";
+    const struct {
+        const char *moment, *patch;
+        bool may_be_evicted;
+    } rows[] = {
+        {"own-limit-polite/ended", limit, true},
+        {"own-limit-polite/ended", NULL, false},
+        {"just-exited/seen", limit, false},
+        {"just-ended/seen", limit, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const Object *pod = pod_at(*state, rows[i].moment, rows[i].patch);
+        assert_int_equal(pod_verdict(*state, pod, &(Timeouts){0}, pod->created_at).may_be_evicted,
+                         rows[i].may_be_evicted);
+    }
+}
+
 static void stops_only_what_outlives_main(void **state) {
     const char *moment = "sidecar-deadline/exited";
     assert_true(pod_needs_deadline(pod_at(*state, moment, NULL)));
@@ -354,6 +372,7 @@ int main(void) {
         ARENA_TEST(time_alone_changes_little),
         ARENA_TEST(only_a_silent_start_wants_events),
         ARENA_TEST(passes_on_the_termination_message),
+        ARENA_TEST(suspects_an_eviction_only_where_one_can_hide),
         ARENA_TEST(stops_only_what_outlives_main),
         ARENA_TEST(a_crash_loop_lasts_until_the_pod_is_ready),
         ARENA_TEST(the_digest_is_small_and_takes_anything),
