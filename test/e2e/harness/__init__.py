@@ -2,7 +2,7 @@
 
 from harness.api import Api, ApiError, Recorder
 from harness.cluster import EXAMPLES, REPO, Cluster
-from harness.namespace import Namespace, condition, workflow
+from harness.namespace import Namespace, chain, condition, workflow
 from harness.operator import Operator
 from harness.waiting import eventually
 
@@ -15,6 +15,7 @@ __all__ = [
     "Namespace",
     "Operator",
     "Recorder",
+    "chain",
     "condition",
     "eventually",
     "workflow",

@@ -11,6 +11,7 @@ import yaml
 
 from harness.api import ApiError, Recorder
 from harness.operator import Operator
+from harness.proxy import Proxy
 from harness.waiting import TIMEOUT, describe
 
 PAWL_KINDS = ("pipelines", "environments", "workflows", "queues")
@@ -24,6 +25,17 @@ def workflow(name, spec):
         spec["defaults"] = {"image": "busybox:1"} | spec.get("defaults", {})
     metadata = {"name": name}
     return {"apiVersion": "pawl.dev/v1", "kind": "Workflow", "metadata": metadata, "spec": spec}
+
+
+def chain(length, after=None):
+    """Steps s0, s1 and so on, each of which adds one to the output `count` of the one before."""
+    script = 'echo "count=$((SO_FAR + 1))" > "$PAWL_OUTPUT"'
+    steps = []
+    for number in range(length):
+        so_far = f"steps.s{number - 1}.outputs.count" if number else 0
+        step = {"name": f"s{number}", "script": script, "inputs": {"SO_FAR": so_far}}
+        steps.append(step | {"outputs": {"count": "int"}, "after": [after] if after else []})
+    return steps
 
 
 def condition(item, name):
@@ -72,6 +84,7 @@ class Namespace:
         self.name = f"e2e-{stem}-{secrets.token_hex(3)}"
         self.operators = []
         self._recorders = []
+        self._proxies = []
         self.api.request("POST", "/api/v1/namespaces", {"metadata": {"name": self.name}})
         self.wait("serviceaccount", "default")
         self.pod_record = self.record("pods")
@@ -91,6 +104,11 @@ class Namespace:
         directory = self.directory / f"operator-{len(self.operators)}"
         self.operators.append(Operator(self.cluster, self.name, directory, flags))
         return self.operators[-1]
+
+    def add_proxy(self, operator):
+        """Puts a fault proxy between the API server and an operator that is not yet started."""
+        self._proxies.append(Proxy(operator))
+        return self._proxies[-1]
 
     def grant(self, file, kind):
         """Gives the operator, in this namespace, the rules of a role under manifests/."""
@@ -281,7 +299,7 @@ class Namespace:
     def close(self):
         with contextlib.ExitStack() as stack:
             stack.callback(self._remove)
-            for part in self.operators + self._recorders:
+            for part in self._proxies + self.operators + self._recorders:
                 stack.callback(part.close)
 
     def _remove(self):
