@@ -65,7 +65,7 @@ typedef struct {
     Json *status;
     // The change unlocks nothing, so unless an effect is due it may wait a second to share a write.
     bool is_deferrable;
-    // If this round writes, let this long pass before the next, so that events gather.
+    // Let this long pass after the round and its write before the next, so that events gather.
     int64_t rest_ms;
     WallTime wake_at;
     // No round is expected soon, so the parsed spec and the memo are not worth their memory.

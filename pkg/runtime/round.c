@@ -190,13 +190,14 @@ static void carry_out(Round *round) {
     set_alarm(round, requests_note(subject, plan), is_deferred);
     for (size_t i = 0; i < round->due.count; i++)
         requests_start(subject, &plan->mentions.items[round->due.items[i]]);
+    int64_t rest_ms = plan->is_done ? 0 : plan->rest_ms;
+    task_rest(&subject->task, rest_ms);
     if (is_deferred)
         return;
     if (round->text.length) {
         // The write brings another round, which completes the object if that is due.
-        store_status(subject,
-                     (StatusWrite){round->status, round->text, plan->is_done ? 0 : plan->rest_ms,
-                                   .ended_attempts = plan->ended_attempts});
+        store_status(subject, (StatusWrite){round->status, round->text, rest_ms,
+                                            .ended_attempts = plan->ended_attempts});
         return;
     }
     subject->defer_until.ms = 0;

@@ -23,6 +23,7 @@ struct Runtime {
     Lease *lease; // NULL without election
     Term *term;   // NULL unless it leads
     RuntimeState state;
+    ErrorKind trouble_kind; // as last logged
 
     // Whatever ends a term or the runtime happens on this timer, outside their own callbacks.
     IoTimer *timer;
@@ -76,8 +77,10 @@ static bool is_fatal(const Runtime *runtime, const Error *trouble) {
 static void set_state(Runtime *runtime, RuntimeState state, const Error *trouble) {
     if (runtime->term)
         term_set_working(runtime->term, state == RUNTIME_CONNECTED);
-    if (state == runtime->state)
+    ErrorKind trouble_kind = trouble ? trouble->kind : ERROR_NONE;
+    if (state == runtime->state && trouble_kind == runtime->trouble_kind)
         return;
+    runtime->trouble_kind = trouble_kind;
     runtime->state = state;
     LOG(runtime->options.logger, trouble ? LOG_WARN : LOG_INFO,
         trouble ? "waiting for the API server" : "state changed", "state",
@@ -104,7 +107,7 @@ static void review(void *context) {
         step_after(runtime, 0);
     bool is_ready =
         term ? term->is_synced && !term->is_rewound : lease_is_following(runtime->lease);
-    runtime->has_worked |= term && is_ready && !trouble;
+    runtime->has_worked |= is_ready && !trouble;
     set_state(runtime,
               trouble    ? RUNTIME_ERROR
               : is_ready ? RUNTIME_CONNECTED
@@ -162,6 +165,7 @@ static void step_running(Runtime *runtime) {
         LOG(runtime->options.logger, LOG_ERROR, "cannot start", "error", trouble->message);
         runtime->exit_cause = RUNTIME_EXIT_REFUSED;
         runtime->state = RUNTIME_FINAL; // unannounced, so that the cause is the last line
+        runtime->trouble_kind = ERROR_NONE;
         runtime_stop(runtime);
     } else if (runtime->term && runtime->term->is_rewound) {
         LOG(runtime->options.logger, LOG_WARN,

@@ -13,7 +13,7 @@ typedef struct {
 } StatusWrite;
 
 // Commits the subject's requests if the write is accepted, and else abandons them.
-void store_status(Subject *subject, StatusWrite write);
+void store_status(Subject *subject, StatusWrite status);
 
 // Whether this status, with the stored `rev`, was sent before and stored in another form.
 bool store_would_alter(const Subject *subject, Arena *arena, const Json *status);

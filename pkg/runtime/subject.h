@@ -24,8 +24,8 @@ struct Subject {
     Exchange *exchanges;
     uint64_t round_serial;
     MonotonicTime round_began;
-    MonotonicTime stirred_at,
-        round_called_at; // the first event for the next round, and for this one
+    MonotonicTime round_called_at; // by the first event that it answers
+    MonotonicTime stirred_at;      // likewise for the next round
 
     // For round.c.
     MonotonicTime defer_until;
@@ -49,7 +49,7 @@ struct Subject {
 void subjects_stir(Term *term, Entry *entry);
 
 void subject_mark(Subject *subject);
-void subject_take_turn(void *subject, int64_t waited_ms);
+void subject_take_turn(void *context, int64_t waited_ms); // the context is the subject
 
 // Every call is counted from when it is sent to the very end of its callback, where the subject may
 // be freed.

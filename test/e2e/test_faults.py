@@ -106,7 +106,9 @@ def survive_kills(namespace, dice, runs, steps, kills, restarts=()):
     def have_ended(items):
         return all(condition(item, "Finished") == "True" for item in items)
 
-    due = {kills * (number + 1) // (len(restarts) + 1): part for number, part in enumerate(restarts)}
+    due = {
+        kills * (number + 1) // (len(restarts) + 1): part for number, part in enumerate(restarts)
+    }
     for kill in range(kills):
         share = (runs * steps - runs) * kill // kills
         eventually(lambda share=share: steps_done() >= share, timeout=600)

@@ -81,7 +81,7 @@ class Handler(BaseHTTPRequestHandler):
             raise ConnectionAbortedError
         self.answer(response.status, content)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay  # noqa: N815
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def answer(self, status, content):
         self.send_response(status)
