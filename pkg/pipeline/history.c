@@ -3,6 +3,8 @@
 
 enum {
     MAX_DELETES_PER_ROUND = 50,
+    // A dead event sink delays completion by up to an hour. Only so many runs wait for that.
+    MAX_AWAITED = 100,
     // Where deletes are refused for good, runs past this many are forgotten, and stay.
     MAX_OVERDUE = 1000,
 };
@@ -15,14 +17,14 @@ void history_add(Round *round, const Run *run, bool has_succeeded) {
     json_put_string(entry, "uid", run->object->uid);
 }
 
-static bool is_deleted(Round *round, const Json *entry) {
+static bool is_deleted(Round *round, const Json *entry, bool can_wait) {
     Object run = {.kind = KIND_WORKFLOW,
                   .name = json_get_string(entry, "name"),
                   .uid = json_get_string(entry, "uid")};
     if (!run.name || !run.uid)
         return true;
     // One that is still cached has clean-up or reporting left to do.
-    if (plan_peek(round->plan, KIND_WORKFLOW, run.name))
+    if (can_wait && plan_peek(round->plan, KIND_WORKFLOW, run.name))
         return false;
     ReplyState state = plan_delete(round->plan, &run).state;
     return state == REPLY_PRESENT || state == REPLY_ABSENT;
@@ -36,7 +38,8 @@ static void trim(Round *round, const char *outcome, size_t limit) {
     size_t asked = 0;
     Json *kept = json_new_list(round->arena);
     for (size_t i = overdue - MIN(overdue, MAX_OVERDUE); i < json_count(runs); i++) {
-        if (i < overdue && asked < MAX_DELETES_PER_ROUND && is_deleted(round, json_at(runs, i)))
+        if (i < overdue && asked < MAX_DELETES_PER_ROUND &&
+            is_deleted(round, json_at(runs, i), overdue - i <= MAX_AWAITED))
             continue;
         asked++;
         json_append(kept, json_at(runs, i));

@@ -59,7 +59,8 @@ static void observe(const Pool *pool, WorkerFacts *facts) {
     const Snapshot *snapshot = round->plan->snapshot;
     for (size_t i = 0; i < snapshot->related_count; i++) {
         const Object *pod = snapshot->related[i];
-        if (pod->kind != KIND_POD || object_is_deleting(pod) ||
+        // An evicted pod lingers long after it has been replaced.
+        if (pod->kind != KIND_POD || object_is_deleting(pod) || pod_is_finished(pod) ||
             !text_equal(object_label(pod, LABEL_WORKERS), round->self->uid) ||
             !text_equal(object_label(pod, LABEL_REVISION), revision))
             continue;
@@ -181,6 +182,21 @@ static bool is_going_to_standby(const Pool *pool) {
     return pool->deployment && plan_recall(pool->round->plan, scale_request(pool, 0)).is_in_flight;
 }
 
+// A patch would drop a misspelt field in silence, or if strict bury it in a copy of the object.
+static bool passes_dry_run(const Pool *pool, const Json *manifest) {
+    Request request = {VERB_DRY_RUN, KIND_DEPLOYMENT, pool->name, generation_tag(pool, ""),
+                       manifest};
+    Reply reply = plan_recall(pool->round->plan, request);
+    if (reply.state == REPLY_NONE || reply.state == REPLY_UNKNOWN) {
+        plan_ask(pool->round->plan, request);
+        return false;
+    }
+    // Any other refusal, such as that the name is taken, says nothing of the patch.
+    if (reply.error == ERROR_INVALID)
+        note_refusal(pool, reply);
+    return reply.error != ERROR_INVALID;
+}
+
 static void apply_deployment(const Pool *pool, int64_t replicas) {
     Round *round = pool->round;
     if (pool->deployment && !pool->is_outdated) {
@@ -190,10 +206,10 @@ static void apply_deployment(const Pool *pool, int64_t replicas) {
     const Json *manifest = workers_deployment(round->arena, round->self,
                                               json_get(round->plan->snapshot->spec, "workers"),
                                               pool->settings->revision, replicas);
-    if (pool->deployment)
-        update(pool, pool->deployment, manifest, (const char *[]){"template", "replicas", NULL});
-    else
+    if (!pool->deployment)
         create(pool, KIND_DEPLOYMENT, manifest);
+    else if (passes_dry_run(pool, manifest))
+        update(pool, pool->deployment, manifest, (const char *[]){"template", "replicas", NULL});
 }
 
 // Returns whether it is as it should be.

@@ -279,6 +279,10 @@ int pod_restart_count(const Object *pod) {
     return facts(pod)->restart_count;
 }
 
+bool pod_is_finished(const Object *pod) {
+    return facts(pod)->phase != POD_UNFINISHED;
+}
+
 bool pod_has_stopped(const Object *pod) {
     const PodDigest *digest = facts(pod);
     if (digest->phase != POD_UNFINISHED)

@@ -18,6 +18,9 @@ bool pod_is_ready(const Object *pod);
 // No container of it runs, and none will start.
 bool pod_has_stopped(const Object *pod);
 
+// Its phase is Succeeded or Failed. Only this ends a pod whose containers restart.
+bool pod_is_finished(const Object *pod);
+
 // `main` has ended, but other regular containers go on, and no activeDeadlineSeconds ends them yet.
 bool pod_needs_deadline(const Object *pod);
 

@@ -129,6 +129,10 @@ def test_bad_specs_fail_by_name_and_edits_revive_them(pawl):
         reaches(pawl, name, "Standby")
         assert condition(pawl.get("pipeline", name), "Ready") == "True"
 
+    pawl.wait("deployment", "pool-workers")
+    pawl.patch("pipeline", "pool", {"spec": {"workers": {"pod": {"spec": {"hostnam": "x"}}}}})
+    assert "hostnam" in reaches(pawl, "pool", "Failed", "WorkersRejected")["message"]
+
 
 def test_workers_wake_serve_and_sleep(pawl):
     deployments = pawl.record("deployments")

@@ -207,6 +207,17 @@ static void history_deletes_the_oldest_once_it_has_completed(void **state) {
     assert_at_rest(world, "p");
 }
 
+static void history_stays_bounded_when_no_run_completes(void **state) {
+    World *world = minutely(*state, 1, ",'history':{'failed':0}");
+    for (int i = 0; i < 101; i++) {
+        assert_null(world_asked(world, VERB_DELETE, KIND_WORKFLOW, NULL));
+        tick(world);
+        end_run(world, land_run(world), "Failed", "{}");
+        round_of(world, "p");
+    }
+    assert_non_null(world_asked(world, VERB_DELETE, KIND_WORKFLOW, NULL));
+}
+
 static void a_failed_pipeline_lets_runs_go_and_an_edit_revives_it(void **state) {
     World *world = minutely(*state, 1, "");
     tick(world);
@@ -257,6 +268,7 @@ int main(void) {
         ARENA_TEST(skip_drops_firings_but_not_users),
         ARENA_TEST(replace_cancels_the_oldest_and_waits_for_it),
         ARENA_TEST(history_deletes_the_oldest_once_it_has_completed),
+        ARENA_TEST(history_stays_bounded_when_no_run_completes),
         ARENA_TEST(a_failed_pipeline_lets_runs_go_and_an_edit_revives_it),
         ARENA_TEST(deletion_lets_go_of_triggered_runs),
     };

@@ -102,6 +102,10 @@ static void crashing_follows_the_facts(void **state) {
     assert_phase(world, "p", "Crashing", "ErrImagePull");
     assert_contains(json_string(status_at(world, "p", "message")), "not found");
     put_pod(world, "one", "{'phase':'Pending'}", 0);
+    put_pod(world, "evicted",
+            "{'phase':'Failed','reason':'Evicted','containerStatuses':[{'name':'main','state':{'"
+            "terminated':{'exitCode':137}}}]}",
+            0);
     assert_phase(world, "p", "Starting", "WorkersNotReady");
     put_pod(world, "one", UNPULLED, 0);
     world_remove(world, KIND_WORKFLOW, "run");
@@ -136,6 +140,9 @@ static void a_change_waits_for_running_work(void **state) {
     step(world);
     assert_phase(world, "p", "Restarting", "WorkersNotReady");
     assert_null(status_at(world, "p", "admitted"));
+    world_answer(world, VERB_DRY_RUN, KIND_DEPLOYMENT, NAME,
+                 (Reply){REPLY_REFUSED, .error = ERROR_EXISTS});
+    step(world);
     const Request *patch = world_asked(world, VERB_JSON_PATCH, KIND_DEPLOYMENT, NAME);
     assert_json(*state, json_get(json_find(patch->body, "path", "/spec/replicas"), "value"), "1");
 
