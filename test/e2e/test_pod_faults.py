@@ -18,6 +18,8 @@ from steps import (
     verdict,
 )
 
+from harness import eventually
+
 NO_IMAGE = "127.0.0.1:1/absent:1"
 PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff")
 FOREVER = POLITE + "while :; do sleep 1 & wait; done"
@@ -93,8 +95,20 @@ def seconds(timestamp):
     return datetime.fromisoformat(timestamp).timestamp()
 
 
+def preempt(pawl, name):
+    """Has the scheduler displace a step's first pod, and no other, for one that never runs."""
+    labels = {"pawl.dev/step": name, "pawl.dev/attempt": "1"}
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}}
+    spec = {
+        "priorityClassName": "system-cluster-critical",
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}},
+        "containers": [{"name": "idle", "image": "Not A Name"}],
+    }
+    pawl.create({"kind": "Pod", "metadata": {"name": "urgent"}, "spec": spec})
+
+
 def test_disruptions_cost_no_retry(pawl):
-    lingers = "trap 'echo stopping' TERM; " + HOLD.replace("wait;", "wait || true;")
+    lingers = "trap : TERM; " + HOLD.replace("wait;", "wait || true;")
     steps = [
         held("evicted"),
         timer("dependent", after=["evicted"]),
@@ -111,7 +125,8 @@ def test_disruptions_cost_no_retry(pawl):
         step_reaches(pawl, "rough", name, phase="Running")
     history = pawl.record("workflows")
 
-    for name in ("lingers", "evicted", "no-budget"):
+    preempt(pawl, "lingers")
+    for name in ("evicted", "no-budget"):
         pawl.evict(pods[name])
     pawl.delete("pod", pods["forced"], gracePeriodSeconds=0)
     pawl.operator.freeze()
@@ -121,6 +136,7 @@ def test_disruptions_cost_no_retry(pawl):
 
     for name in ("dependent", "forced", "vanished"):
         step_reaches(pawl, "rough", name, phase="Succeeded")
+    step_reaches(pawl, "rough", "lingers", reason="PreemptionByScheduler")
     assert len(pawl.pods_seen(step="lingers")) == 1, "attempts overlap"
     release(pawl, pods["lingers"])
 
@@ -222,6 +238,39 @@ def test_a_policys_denial_fails_at_once(pawl):
     assert status["phase"] == "Failed"
     assert "violates PodSecurity" in status["message"]
     assert not pawl.pods_seen()
+
+
+def test_a_webhook_that_is_down_only_delays(pawl):
+    hook = {
+        "name": "absent.example.com",
+        "clientConfig": {"service": {"namespace": pawl.name, "name": "absent"}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": pawl.name}},
+        "rules": [
+            {
+                "apiGroups": [""],
+                "apiVersions": ["v1"],
+                "resources": ["pods"],
+                "operations": ["CREATE"],
+            }
+        ],
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+    }
+    hooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+    pawl.api.request("POST", hooks, {"metadata": {"name": pawl.name}, "webhooks": [hook]})
+    probe = ("run", "probe", "--image=busybox:1", "--dry-run=server")
+    runs = {"at-launch": {}, "in-dry-run": {"pod": pod_spec(hostname="h")}}
+    try:
+        eventually(lambda: pawl.kubectl(*probe, check=False).returncode, "the webhook to apply")
+        for name, fields in runs.items():
+            pawl.submit(name, {"steps": [step("a", **fields)]})
+            run = pawl.wait("workflow", name, lambda item: item["status"]["reason"])
+            assert run["status"]["reason"] == "ServerUnavailable"
+            assert "failed calling webhook" in run["status"]["message"]
+    finally:
+        pawl.api.request("DELETE", f"{hooks}/{pawl.name}")
+    for name in runs:
+        assert counts(pawl.succeeded(name)["status"]["steps"]["a"]) == (1, 0)
 
 
 def test_a_full_quota_only_delays(pawl):

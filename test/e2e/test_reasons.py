@@ -1,0 +1,38 @@
+"""docs/reasons.md lists every reason in the code, and no other. Needs no cluster."""
+
+import re
+
+from harness import REPO
+
+PACKAGES = ("environment", "pipeline", "pod", "queue", "report", "workflow")
+
+# Any other string of one capitalized word in those packages counts as a reason.
+PHASES = """Aborted Crashing Failed Paused Restarting Running Standby Starting Succeeded Up"""
+CONDITIONS = """False Finished Ready Reconciling SignalsValid Stalled True"""
+SPEC_VALUES = """All Auto Replace Skip Wait"""
+KUBERNETES_WORDS = """
+    Always ContainerCreating ContainerStatusUnknown ContainersReady DeadlineExceeded Event
+    FallbackToLogsOnError Many Mi Never None Normal NotIn OnFailure OnRootMismatch PodInitializing
+    PodReadyToStartContainers PodScheduled Prefix ReadWriteOnce Recreate ReplicaFailure
+    Unauthorized Warning
+"""
+NOT_REASONS = set(f"{PHASES} {CONDITIONS} {SPEC_VALUES} {KUBERNETES_WORDS}".split())
+
+# Kubernetes gives these, and Pawl shows them without naming them.
+PASSED_ON = """
+    DeletionByPodGC DeletionByTaintManager ErrImageNeverPull EvictionByEvictionAPI OutOfcpu
+    OutOfmemory PreemptionByScheduler RunContainerError SchedulingGated UnexpectedAdmissionError
+"""
+
+
+def test_the_page_matches_the_code():
+    sources = (path for name in PACKAGES for path in (REPO / "pkg" / name).glob("*.[ch]"))
+    code = "".join(path.read_text() for path in sources)
+    words = set(re.findall(r'"([A-Z]+[a-z][A-Za-z]*)"', code))
+
+    page = (REPO / "docs" / "reasons.md").read_text()
+    first_cells = re.findall(r"^\|([^|]*)\|", page, re.MULTILINE)
+    documented = set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+
+    assert not words - documented - NOT_REASONS, "add these to docs/reasons.md, or to NOT_REASONS"
+    assert not documented - words - set(PASSED_ON.split()), "the code no longer gives these"
