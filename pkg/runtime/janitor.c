@@ -44,7 +44,9 @@ static void plan_orphan(Plan *plan) {
 
 const Controller *janitor_for(const Cache *cache, const Object *object) {
     static const Controller janitor = {.plan = plan_orphan};
-    if (!object_has_finalizer(object, FINALIZER_RESULT))
+    // A step's Service has no finalizer, but its create too can land after the run has completed.
+    bool is_exposure = object->kind == KIND_SERVICE && object->owner.kind == KIND_WORKFLOW;
+    if (!is_exposure && !object_has_finalizer(object, FINALIZER_RESULT))
         return NULL;
     const Object *owner =
         cache_find(cache, object->owner.kind, object->namespace, object->owner.name);

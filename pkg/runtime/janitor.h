@@ -3,6 +3,7 @@
 
 #include "runtime/cache.h"
 
-// The janitor if the object holds FINALIZER_RESULT and its owner is not in the cache, else NULL.
+// The janitor if the object holds FINALIZER_RESULT or is a run's Service, and its owner is not in
+// the cache; else NULL.
 // It writes no status.
 const Controller *janitor_for(const Cache *cache, const Object *object);
