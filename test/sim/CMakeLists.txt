@@ -19,3 +19,8 @@ foreach(source IN LISTS tests)
         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     add_test(NAME sim_${name} COMMAND sim_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# 2,000 seeds. hack/soak plays more.
+foreach(first RANGE 0 1750 250)
+    add_test(NAME sim_seeds_${first} COMMAND sim-seeds ${first} 250)
+endforeach()

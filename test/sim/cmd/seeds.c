@@ -57,6 +57,6 @@ int main(int count, char **arguments) {
     (void)snprintf(last_words, sizeof last_words, "the seeds ended, but leaked\n");
     printf("%" PRId64 " of %" PRId64 " seeds from %" PRId64 " failed\n", failures, seeds, first);
     if (failures)
-        puts("to replay one: PAWL_SIM_TRACE=1 sim-seeds SEED");
+        puts("to replay one: hack/soak replay SEED");
     return failures != 0;
 }

@@ -448,14 +448,27 @@ void kubelet_cut_off(Sim *sim, int node, int64_t duration_ms, int64_t patience_m
     }
 }
 
+static void kill_at_once(ModelPod *pod, const char *how) {
+    disturb(pod, how);
+    pod->is_stopping = true;
+    kubelet_exit(pod, KILLED_EXIT_CODE);
+    finish(pod);
+}
+
+void kubelet_purge(ModelPod *pod) {
+    kill_at_once(pod, "purged");
+    pod->work->was_disturbed = true;
+    pod->work->has_sure_result = false;
+    registry_drop_finalizer(pod->sim, stored_of(pod), FINALIZER_RESULT);
+    if (!pod->is_removed)
+        registry_remove(pod->sim, stored_of(pod), NULL, 0);
+}
+
 void kubelet_lose_node(Sim *sim, int node) {
     for (ModelPod *pod = sim->kubelets->pods; pod; pod = pod->hh.next) {
         if (!is_on(pod, node) || pod->is_removed)
             continue;
-        disturb(pod, "its node is lost");
-        pod->is_stopping = true;
-        kubelet_exit(pod, KILLED_EXIT_CODE);
-        finish(pod);
+        kill_at_once(pod, "its node is lost");
         // The last status that the dead kubelet posted stays, under the phase Failed.
         mark_disrupted(pod, "DeletionByPodGC", "Failed");
         registry_remove(sim, stored_of(pod), NULL, 0);

@@ -76,6 +76,9 @@ void kubelet_evict(ModelPod *pod, const char *reason); // DisruptionTarget, then
 void kubelet_evict_for_pressure(ModelPod *pod);        // by the kubelet, which deletes nothing
 void kubelet_delete(ModelPod *pod, int64_t grace_s);   // as a user would; -1 for the default
 
+// Kills the pod at once, and removes it along with Pawl's finalizer and any result.
+void kubelet_purge(ModelPod *pod);
+
 // The node's containers go on, unheard. After `patience_ms` its pods are evicted.
 void kubelet_cut_off(Sim *sim, int node, int64_t duration_ms, int64_t patience_ms);
 // The node dies with its containers, and a new one takes its name. Its pods fail and are deleted.

@@ -94,6 +94,18 @@ static void delete_pod(void *context) {
         kubelet_delete(pod, sim_chance(context, 300) ? 0 : -1);
 }
 
+// Only once the run shows the pod as Running. Before that, nothing would tell that it ever was.
+static void purge_pod(void *context) {
+    Sim *sim = context;
+    ModelPod *pod = any_pod(sim);
+    const Stored *run =
+        pod ? etcd_get(sim, KIND_WORKFLOW, pod->namespace, pod->work->owner_name) : NULL;
+    const Json *step = run ? json_get(json_get(run->status, "steps"), pod->work->step) : NULL;
+    if (step && text_equal(json_get_string(step, "pod"), pod->name) &&
+        text_equal(json_get_string(step, "phase"), "Running"))
+        kubelet_purge(pod);
+}
+
 static void drop_foreign_finalizers(void *context) {
     Sim *sim = context;
     StoredList pods = etcd_list(sim, sim->arena, KIND_POD);
@@ -135,9 +147,19 @@ static const struct {
     void (*strike)(void *sim);
     bool upsets_timeouts; // it makes a container look as if it ran for longer than it did
 } STRIKES[] = {
-    {crash},     {terminate},          {freeze}, {cut_off_operator}, {stop_api_server},
-    {compact},   {jump_clock, true},   {evict},  {delete_pod},       {add_foreign_finalizer},
-    {lose_node}, {cut_off_node, true},
+    {crash},
+    {terminate},
+    {freeze},
+    {cut_off_operator},
+    {stop_api_server},
+    {compact},
+    {jump_clock, true},
+    {evict},
+    {delete_pod},
+    {add_foreign_finalizer},
+    {lose_node},
+    {purge_pod},
+    {cut_off_node, true},
 };
 
 static void choose_faults(Sim *sim) {

@@ -75,7 +75,9 @@ static void add_node(Generator generator, Graph *graph, NodeKind kind, bool is_f
     node.items = -1;
     if ((kind == NODE_POD || kind == NODE_CHILD) && picks(generator, USE_FOR_EACH, 400)) {
         node.items = (int)sim_between(sim, 0, kind == NODE_POD ? GRAPH_MAX_ITEMS : 2);
-        node.min_successes = sim_chance(sim, 500) ? node.items : (node.items + 1) / 3;
+        // A step that succeeds is reused whole, failed items and all.
+        bool needs_all = node.fate == FATE_EXITS_FIRST || sim_chance(sim, 500);
+        node.min_successes = needs_all ? node.items : (node.items + 1) / 3;
     }
     if (kind == NODE_CHILD)
         node.child = generate((Generator){sim, generator.features, generator.depth + 1});

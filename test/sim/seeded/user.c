@@ -174,20 +174,44 @@ static void delete_child(User *user, Subject *subject) {
     }
 }
 
+static void create_step_queue(void *context) {
+    if (!sim_get(context, KIND_QUEUE, STEP_QUEUE))
+        sim_create(context, KIND_QUEUE, STEP_QUEUE, "{'slots': %" PRId64 "}",
+                   sim_between(context, 1, 2));
+}
+
+// Only a Queue that is really gone can be made again.
+static void renew_queue(void *context) {
+    const Stored *queue = sim_get(context, KIND_QUEUE, STEP_QUEUE);
+    if (queue && stored_is_deleting(queue))
+        sim_after(context, SECOND_MS, renew_queue, context);
+    create_step_queue(context);
+}
+
+static void replace_queue(User *user, Subject *subject) {
+    (void)subject;
+    if (!sim_get(user->sim, KIND_QUEUE, STEP_QUEUE))
+        return;
+    sim_delete(user->sim, KIND_QUEUE, STEP_QUEUE);
+    sim_after(user->sim, sim_between(user->sim, 0, sim_chance(user->sim, 500) ? 3000 : 0),
+              renew_queue, user->sim);
+}
+
 static void open_queue(void *context) {
-    sim_patch(context, KIND_QUEUE, STEP_QUEUE, "{'spec': {'suspend': false}}");
+    if (sim_get(context, KIND_QUEUE, STEP_QUEUE))
+        sim_patch(context, KIND_QUEUE, STEP_QUEUE, "{'spec': {'suspend': false}}");
 }
 
 static void close_queue(User *user, Subject *subject) {
     (void)subject;
-    if (!user->features->has[USE_STEP_QUEUE])
+    if (!sim_get(user->sim, KIND_QUEUE, STEP_QUEUE))
         return;
     sim_patch(user->sim, KIND_QUEUE, STEP_QUEUE, "{'spec': {'suspend': true}}");
     sim_after(user->sim, sim_between(user->sim, 0, 5000), open_queue, user->sim);
 }
 
 static void (*const HABITS[])(User *user, Subject *subject) = {
-    suspend, cancel, annotate, delete_run, delete_child, close_queue};
+    suspend, cancel, annotate, delete_run, delete_child, close_queue, replace_queue};
 
 typedef struct {
     User *user;
@@ -205,7 +229,7 @@ static void create_queues(void *context) {
     const User *user = context;
     Sim *sim = user->sim;
     if (user->features->has[USE_STEP_QUEUE])
-        sim_create(sim, KIND_QUEUE, STEP_QUEUE, "{'slots': %" PRId64 "}", sim_between(sim, 1, 2));
+        create_step_queue(sim);
     if (user->features->has[USE_RUN_QUEUE])
         sim_create(sim, KIND_QUEUE, RUN_QUEUE, "{}");
 }
