@@ -37,6 +37,7 @@ Run *run_load(Plan *plan) {
                  snapshot->now,
                  snapshot->spec,
                  snapshot->status,
+                 .steps = ARENA_ARRAY(plan->arena, StepRun, 0),
                  .steps_by_name = empty,
                  .owned_by_name = empty,
                  .known_tickets = empty,
