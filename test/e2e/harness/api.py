@@ -36,10 +36,10 @@ def tls_context(cluster, user):
 class Api:
     """Takes the `cluster` and `user` entries of a flattened kubeconfig. Threads may share one."""
 
-    def __init__(self, cluster, user):
+    def __init__(self, cluster, user, accept="*/*"):
         self.server = urlsplit(cluster["server"])
         self._tls = tls_context(cluster, user)
-        self.headers = {"User-Agent": "pawl-e2e"}
+        self.headers = {"User-Agent": "pawl-e2e", "Accept": accept}
         if "token" in user:
             self.headers["Authorization"] = f"Bearer {user['token']}"
         self._per_thread = threading.local()

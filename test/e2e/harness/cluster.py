@@ -57,7 +57,8 @@ class Cluster:
         view = self.kubectl("config", "view", "--minify", "--flatten", "--output=json")
         config = json.loads(view.stdout)
         self.endpoint = config["clusters"][0]["cluster"]
-        self.api = Api(self.endpoint, config["users"][0]["user"])
+        self.user = config["users"][0]["user"]
+        self.api = Api(self.endpoint, self.user)
 
     def kubectl(self, *args, stdin=None, check=True):
         """Returns the finished process; unless check=False, it must have succeeded."""

@@ -1,0 +1,198 @@
+"""The cases: which trials each runs side by side, and the targets that their medians must meet."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import trials
+from figures import Figure, number
+from stage import Stage
+from trials import BRIEF_TRIES, Sample
+
+TRIALS: dict[str, Callable[[Stage], Sample]] = {
+    "idle": trials.idle,
+    "real bare chain": lambda stage: trials.bare_chain(stage, 15, 1),
+    "real chain": lambda stage: trials.pawl_chain(stage, stage.size(15), 1),
+    "environment": trials.lockstep,
+    "bare chain": lambda stage: trials.bare_chain(stage, 20, BRIEF_TRIES),
+    "chain": lambda stage: trials.pawl_chain(stage, stage.size(20), BRIEF_TRIES),
+    "one run": lambda stage: trials.pawl_chain(stage, 1, BRIEF_TRIES),
+    "one job": trials.one_job,
+    "bare fan-out": trials.bare_fan_out,
+    "indexed job": trials.indexed_job,
+    "fan-out": trials.pawl_fan_out,
+    "layers": lambda stage: trials.pawl_layers(stage, 2000),
+    "few layers": lambda stage: trials.pawl_layers(stage, 200),
+    "jobs": trials.many_jobs,
+    "runs": lambda stage: trials.pawl_runs(stage, 2000),
+    "few runs": lambda stage: trials.pawl_runs(stage, 200),
+    "runs with sink": trials.pawl_runs_with_sink,
+    "items": lambda stage: trials.pawl_items(stage, 10000),
+    "many items": lambda stage: trials.pawl_items(stage, 100000),
+    "pipelines": trials.idle_pipelines,
+    "live runs": trials.live_runs,
+    "finished runs": trials.finished_runs,
+}
+
+
+def ratio(title: str, ours: float, theirs: float, unit: str, bound: str, limit: float) -> Figure:
+    detail = f"{number(ours)} against {number(theirs)} {unit}"
+    return Figure(title, ours / theirs, "x", bound, limit, detail)
+
+
+def writes(title: str, sample: Sample, limit: float) -> Figure:
+    detail = f"and {number(sample['events'])} Events"
+    return Figure(f"Operator writes {title}", sample["writes"], "", "at most", limit, detail)
+
+
+def cpu(work: str, pawl: Sample, peer: Sample) -> Iterator[Figure]:
+    yield Figure(f"Operator CPU per pod, {work}", pawl["cpu_ms"], "ms", "at most", 0.5)
+    if peer.get("cpu_ms"):
+        title = f"Operator CPU / controller manager's, {work}"
+        yield ratio(title, pawl["cpu_ms"], peer["cpu_ms"], "ms a pod", "under", 0.25)
+
+
+def growth(unit: str, small: Sample, large: Sample) -> Iterator[Figure]:
+    sizes = f"{number(large['count'])} / {number(small['count'])} {unit}s"
+    yield ratio(f"CPU per {unit}, {sizes}", large["cpu_ms"], small["cpu_ms"], "ms", "at most", 1.2)
+    if small["added_kib"]:
+        title = f"Added memory per {unit}, {sizes}"
+        yield ratio(title, large["added_kib"], small["added_kib"], "KiB", "at most", 1.2)
+
+
+def idle(sample: Sample) -> Iterator[Figure]:
+    yield Figure("Memory, idle", sample["mib"], "MiB", "at most", 16)
+
+
+def real_chain(bare: Sample, pawl: Sample) -> Iterator[Figure]:
+    title = f"Real kubelet, chain of {pawl['steps']:.0f}: time / bare client's"
+    yield ratio(title, pawl["ms"], bare["ms"], "ms", "at most", 0.55)
+
+
+def environment(sample: Sample) -> Iterator[Figure]:
+    title = f"Real kubelet, {sample['count']:.0f} replicas reach Running"
+    yield Figure(title, sample["ms"], "ms", "at most", 500)
+
+
+def chain(bare: Sample, pawl: Sample, one_run: Sample) -> Iterator[Figure]:
+    title = f"Chain of {pawl['steps']:.0f}: time / bare client's"
+    yield ratio(title, pawl["ms"], bare["ms"], "ms", "at most", 2.5)
+    further = {
+        key: (pawl[key] - one_run[key]) / (pawl["steps"] - 1) for key in ("writes", "events")
+    }
+    yield writes("per further step of a chain", further, 3.1)
+
+
+def one_step(job: Sample, pawl: Sample) -> Iterator[Figure]:
+    yield ratio(
+        "A one-pod Job's time / a one-step run's", job["ms"], pawl["ms"], "ms", "at least", 25
+    )
+    yield writes("for a one-step run alone", pawl, 6)
+
+
+def fan_out(bare: Sample, job: Sample, pawl: Sample) -> Iterator[Figure]:
+    work = f"{number(pawl['count'])} items"
+    yield ratio(
+        f"{work}: rate / Indexed Job's", pawl["rate"], job["rate"], "pods/s", "at least", 1.15
+    )
+    detail = f"{number(pawl['rate'])} against {number(bare['rate'])} pods/s"
+    yield Figure(f"{work}: rate / bare client's", pawl["rate"] / bare["rate"], "x", detail=detail)
+    yield writes("per item, pods kept", pawl, 2.1)
+    yield from cpu(work, pawl, job)
+    yield Figure(f"Peak memory, {work}", pawl["peak_mib"], "MiB", "at most", 32)
+
+
+def layers(job: Sample, pawl: Sample, few: Sample) -> Iterator[Figure]:
+    title = f"{number(pawl['count'])} steps in {trials.LAYERS} layers: rate / Indexed Job's"
+    yield ratio(title, pawl["rate"], job["rate"], "pods/s", "at least", 0.6)
+    yield from growth("step", few, pawl)
+
+
+def runs(jobs: Sample, pawl: Sample, few: Sample) -> Iterator[Figure]:
+    work = f"{number(pawl['count'])} runs"
+    title = f"{work} at once: rate / one-pod Jobs'"
+    yield ratio(title, pawl["rate"], jobs["rate"], "a second", "at least", 1)
+    yield writes(f"per one-step run, {work}", pawl, 6)
+    yield from cpu(work, pawl, jobs)
+    yield from growth("run", few, pawl)
+
+
+def sink(without: Sample, pawl: Sample) -> Iterator[Figure]:
+    rates = f"{number(pawl['rate'])} against {number(without['rate'])} a second"
+    yield Figure(
+        f"{number(pawl['count'])} runs at once: rate lost with the event sink on",
+        100 * (1 - pawl["rate"] / without["rate"]),
+        "%",
+        "under",
+        10,
+        f"{rates}; {number(pawl['delivered'])} events",
+    )
+
+
+def items(pawl: Sample) -> Iterator[Figure]:
+    work = f"{number(pawl['count'])} items"
+    yield Figure(f"{work}, pods deleted", pawl["rate"], "pods/s")
+    yield Figure(f"Peak memory, {work}", pawl["peak_mib"], "MiB", "under", 48)
+    yield Figure(f"Largest status, {work}", pawl["status_kib"], "KiB", "under", 16)
+    yield writes(f"per item, {work}, pods deleted", pawl, 3.1)
+    title = f"Slowest one-step run beside {work}"
+    detail = f"of {pawl['probes']:.0f}; their median is {number(pawl['probe_ms'])} ms"
+    yield Figure(title, pawl["slowest_probe_ms"], "ms", "at most", 1000, detail)
+
+
+def many_items(few: Sample, many: Sample) -> Iterator[Figure]:
+    yield from items(many)
+    title = f"Change of rate, {number(few['count'])} to {number(many['count'])} items"
+    detail = f"{number(few['rate'])} to {number(many['rate'])} pods/s"
+    yield Figure(title, 100 * abs(many["rate"] / few["rate"] - 1), "%", "at most", 20, detail)
+    yield from growth("item", few, many)
+
+
+def pipelines(sample: Sample) -> Iterator[Figure]:
+    work = f"{number(sample['count'])} idle Pipelines"
+    yield Figure(f"Operator writes, {work}", sample["writes"], "", "at most", 0)
+    yield Figure(f"Operator CPU, {work}, of one core", sample["cpu_percent"], "%", "under", 1)
+    yield Figure(f"Memory, {work}", sample["mib"], "MiB", "at most", 32)
+    title = "From an upstream success to the next run"
+    yield Figure(title, sample["upstream_ms"], "ms", "at most", 100)
+
+
+def live_runs(sample: Sample) -> Iterator[Figure]:
+    work = f"{number(sample['count'])} live runs"
+    yield Figure(f"Peak memory, {work} and their pods", sample["peak_mib"], "MiB", "at most", 100)
+    yield Figure(
+        f"Restart with {work}, until a new one ends", sample["restart_s"], "s", "at most", 10
+    )
+    yield Figure("Objects rewritten by that restart", sample["rewritten"], "", "at most", 0)
+
+
+def finished_runs(sample: Sample) -> Iterator[Figure]:
+    title = f"Growth of memory over {number(sample['count'])} finished runs"
+    detail = f"{number(sample['first_mib'])} MiB after a tenth of them"
+    yield Figure(title, sample["mib"] - sample["first_mib"], "MiB", "under", 1, detail)
+
+
+@dataclass
+class Case:
+    trials: tuple[str, ...]
+    figures: Callable[..., Iterator[Figure]]  # takes a sample of each trial
+    about_s: int  # for one repeat on two cores, without the trials that earlier cases share
+    has_node: bool = False
+    is_long: bool = False
+
+
+CASES = {
+    "idle": Case(("idle",), idle, 3),
+    "chain": Case(("bare chain", "chain", "one run"), chain, 8),
+    "one-step": Case(("one job", "one run"), one_step, 5),
+    "fan-out": Case(("bare fan-out", "indexed job", "fan-out"), fan_out, 45),
+    "layers": Case(("indexed job", "layers", "few layers"), layers, 30),
+    "runs": Case(("jobs", "runs", "few runs"), runs, 90),
+    "sink": Case(("runs", "runs with sink"), sink, 45),
+    "pipelines": Case(("pipelines",), pipelines, 25),
+    "real-chain": Case(("real bare chain", "real chain"), real_chain, 50, has_node=True),
+    "environment": Case(("environment",), environment, 30, has_node=True),
+    "items": Case(("items",), items, 80, is_long=True),
+    "live-runs": Case(("live runs",), live_runs, 180, is_long=True),
+    "finished-runs": Case(("finished runs",), finished_runs, 350, is_long=True),
+    "many-items": Case(("items", "many items"), many_items, 720, is_long=True),
+}

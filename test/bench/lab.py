@@ -1,0 +1,74 @@
+"""The cluster under the benchmarks."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from client import METADATA, METADATA_LIST
+
+from harness.api import Api
+from harness.cluster import REPO, Cluster, run
+
+# What earlier trials left behind slows the API server, and at 12,500 ended pods the cluster starts
+# deleting them. A new cluster is quicker than cleaning up.
+MAX_LEFT_BEHIND = 5000
+
+
+@dataclass
+class Settings:
+    build: Path
+    kubeconfig: Path | None
+    scale: float
+
+    def size(self, full: int, least: int = 2) -> int:
+        return max(least, round(full * self.scale))
+
+
+class Lab:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.is_own = settings.kubeconfig is None
+        self.left_behind = 0
+        self._has_node: bool | None = None
+        os.environ["PAWL_TEST_BUILD"] = str(settings.build)
+        os.environ["PAWL_CLUSTER"] = f"bench-{os.getpid()}"
+
+    def _control(self, *args: str) -> str:
+        return str(run(REPO / "hack" / "cluster", *args, timeout=900).stdout).strip()
+
+    def _connect(self, kubeconfig: str) -> None:
+        os.environ["PAWL_TEST_KUBECONFIG"] = kubeconfig
+        self.cluster = Cluster()
+        self.quiet_api = Api(self.cluster.endpoint, self.cluster.user, METADATA)
+        self.quiet_lister = Api(self.cluster.endpoint, self.cluster.user, METADATA_LIST)
+        self.left_behind = 0
+
+    def prepare(self, has_node: bool) -> bool:
+        """Makes sure of a fit cluster. True if it is new to this process, and so still cold."""
+        if not self.is_own:
+            if self._has_node is not None:
+                return False
+            self._connect(str(self.settings.kubeconfig))
+        elif self._has_node == has_node and self.left_behind <= MAX_LEFT_BEHIND:
+            return False
+        else:
+            self.close()
+            self._has_node = has_node
+            self._connect(self._control("up", *(() if has_node else ("--no-node",))))
+            self.cluster.install()
+            # The garbage collector would otherwise start to watch the new kinds in mid-trial.
+            self._control("restart", "controllers")
+        self._has_node = has_node
+        return True
+
+    def controller_manager_cpu_s(self) -> float | None:
+        if not self.is_own:
+            return None
+        stat = self._control("exec", "sh", "-c", 'cat "/proc/$(cat pids/controllers)/stat"')
+        user, system = stat.rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def close(self) -> None:
+        if self.is_own and self._has_node is not None:
+            self._control("down")
+            self._has_node = None
