@@ -46,6 +46,7 @@ spec:
       jsonPath: .status.message
     selectableFields:
     - jsonPath: .status.phase
+    - jsonPath: .spec.pipeline
     schema:
       openAPIV3Schema:
         description: One run of a graph of steps.

@@ -10,19 +10,33 @@ enum {
     FRAME_WITH_READS_MS = 1000, // a frame that needs more than the object itself
     LIVE_READS = 20,
     FINAL_READS = 200,
-    MAX_RUNS_READ = 2000,
+    MAX_RELATED = 2000,
 };
 
-// Those that cannot be read are left out: the object itself still says the most.
-static const Json *list_related(Cli *cli, Arena *arena, Kind kind, const char *label,
-                                const Json *object) {
+// NULL if they cannot be read: the object itself still says the most.
+static const Json *try_list(Cli *cli, Arena *arena, KubeRequest request) {
     Error before = cli->error;
-    KubeRequest request = {.kind = kind,
-                           .label_selector = text_format(arena, "%s=%s", label, name_of(object))};
     const Json *items = NULL;
-    if (!session_list(cli, arena, request, MAX_RUNS_READ, &items))
-        cli->error = before;
-    return items;
+    if (session_list(cli, arena, request, MAX_RELATED, &items))
+        return items;
+    cli->error = before;
+    return NULL;
+}
+
+// Only triggered runs have the label, but Kubernetes 1.30 cannot select by the field.
+static const Json *list_runs_of(Cli *cli, Arena *arena, const char *pipeline) {
+    const char *field = text_format(arena, "spec.pipeline=%s", pipeline);
+    const char *label = text_format(arena, LABEL_PIPELINE "=%s", pipeline);
+    const Json *runs =
+        try_list(cli, arena, (KubeRequest){.kind = KIND_WORKFLOW, .field_selector = field});
+    return runs ? runs
+                : try_list(cli, arena,
+                           (KubeRequest){.kind = KIND_WORKFLOW, .label_selector = label});
+}
+
+static const Json *list_pods_of(Cli *cli, Arena *arena, const char *environment) {
+    const char *label = text_format(arena, LABEL_ENVIRONMENT "=%s", environment);
+    return try_list(cli, arena, (KubeRequest){.kind = KIND_POD, .label_selector = label});
 }
 
 // Returns whether it had to read more than `object`.
@@ -37,11 +51,9 @@ static bool draw(Cli *cli, Page *page, const Json *object, size_t max_lines) {
         return tree->children.count > 0;
     }
     if (kind == KIND_PIPELINE)
-        view_pipeline(&view, object,
-                      list_related(cli, arena, KIND_WORKFLOW, LABEL_PIPELINE, object));
+        view_pipeline(&view, object, list_runs_of(cli, arena, name_of(object)));
     else if (kind == KIND_ENVIRONMENT)
-        view_environment(&view, object,
-                         list_related(cli, arena, KIND_POD, LABEL_ENVIRONMENT, object));
+        view_environment(&view, object, list_pods_of(cli, arena, name_of(object)));
     else
         view_queue(&view, object);
     return kind != KIND_QUEUE;

@@ -191,6 +191,8 @@ bool session_find(Cli *cli, Kind kind, const char *name, const Json **object) {
     if (!schema_check(cli->arena, &schema_name, json_new_string(cli->arena, name), "", &problems))
         return cli_fail(cli, "a name %s", problems.items[0].message);
 
+    if (!session_connect(cli))
+        return false;
     for (size_t i = 0; i < COUNT_OF(VIEWED_KINDS); i++) {
         if (kind && kind != VIEWED_KINDS[i])
             continue;

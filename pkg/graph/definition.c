@@ -229,7 +229,7 @@ const Definition *definition_compile(Arena *arena, const Json *spec, const Compi
     for (size_t i = 0; i < unit.problems.count; i++)
         problems_add(arena, problems, unit.problems.items[i].field, "%s",
                      unit.problems.items[i].message);
-    if (unit.problems.count > 0)
+    if (unit.problems.count > 0 || !compiler.definition)
         return NULL;
     publish_steps(&compiler);
     return compiler.definition;

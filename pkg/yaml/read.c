@@ -189,7 +189,7 @@ static bool on_scalar(Reader *reader, const yaml_event_t *event) {
     if (text_equal(tag, "tag:yaml.org,2002:binary"))
         return fail_at(reader, node->position, "!!binary is not supported; write the text itself");
 
-    bool is_plain = event->data.scalar.plain_implicit;
+    bool is_plain = event->data.scalar.plain_implicit && !tag;
     if (!is_plain && text_index(tag, TYPED_TAGS, COUNT_OF(TYPED_TAGS)) < 0)
         node->value = json_new_span(reader->arena, text);
     else if (!resolve_scalar(reader->arena, text, &node->value))
@@ -233,6 +233,7 @@ static bool open_container(Reader *reader, const yaml_event_t *event, Json *valu
 }
 
 static bool close_container(Reader *reader) {
+    CHECK(reader->depth > 0);
     const Frame *frame = &reader->frames[--reader->depth];
     if (frame->anchor)
         map_put(&reader->anchors, frame->anchor, frame->node);

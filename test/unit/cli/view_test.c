@@ -1,0 +1,164 @@
+#include "cli/view.h"
+
+#include "cli/diagram.h"
+#include "support/unit.h"
+
+static const char DIAMOND[] =
+    "{'name': 'split'}, {'name': 'left', 'after': ['split']}, {'name': 'more', 'after': ['left']},"
+    "{'name': 'right', 'after': ['split'], 'forEach': {'count': 100}},"
+    "{'name': 'join', 'after': ['more', 'right']}";
+
+static const char DIAMOND_STATUS[] =
+    "'phase': 'Running', 'progress': '3/5', 'startedAt': '2025-01-01T00:00:00Z', 'steps': {"
+    "'split': {'phase': 'Succeeded', 'outputs': {'n': 1}, 'startedAt': '2025-01-01T00:00:00Z',"
+    " 'finishedAt': '2025-01-01T00:00:04Z'},"
+    "'left': {'phase': 'Succeeded', 'attempts': 2, 'startedAt': '2025-01-01T00:00:04Z',"
+    " 'finishedAt': '2025-01-01T00:00:08Z'},"
+    "'more': {'phase': 'Succeeded', 'startedAt': '2025-01-01T00:00:08Z',"
+    " 'finishedAt': '2025-01-01T00:00:10Z'},"
+    "'right': {'phase': 'Running', 'startedAt': '2025-01-01T00:00:04Z',"
+    "  'items': {'total': 100, 'succeeded': 35, 'failed': 5}}}";
+
+static RunTree *run_of(Arena *arena, const char *steps, const char *status) {
+    return run_tree_new(
+        arena,
+        json_literal(arena,
+                     text_format(arena,
+                                 "{'apiVersion': 'pawl.dev/v1', 'kind': 'Workflow',"
+                                 " 'metadata': {'name': 'run', 'creationTimestamp':"
+                                 " '2025-01-01T00:00:00Z', 'labels': {'pawl.dev/step': 'sub'}},"
+                                 " 'spec': {'defaults': {'image': 'i', 'script': 's'},"
+                                 " 'steps': [%s]}, 'status': {%s}}",
+                                 steps, status)));
+}
+
+static const char *draw(Arena *arena, const RunTree *run, Terminal terminal, size_t max_lines) {
+    Page page = {.arena = arena, .terminal = terminal};
+    view_run(&(View){&page, time_parse("2025-01-01T00:00:14Z"), " -n team", max_lines}, run);
+    if (max_lines)
+        assert_in_range(page.lines, 1, max_lines);
+    return builder_text(&page.text);
+}
+
+static void a_run_is_drawn_as_a_tree_with_a_timeline(void **state) {
+    assert_string_equal(
+        draw(*state, run_of(*state, DIAMOND, DIAMOND_STATUS), (Terminal){.columns = 80}, 0),
+        "workflow/run  Running  3/5 steps  14s\n"
+        "\n"
+        "STEP        PHASE      TIME    TIMELINE\n"
+        "+ split     Succeeded  4s      ====            n=1\n"
+        "|- + left   Succeeded  4s          ----        attempt 2\n"
+        "|  + more   Succeeded  2s              --\n"
+        "`- * right  Running    10s         ==========\n"
+        "     #######x............ 40/100, 5 failed, 16s left, 4.0/s\n"
+        ". join                                         after more, right\n"
+        "\n"
+        "Critical  split > right\n");
+}
+
+static const char HOSTILE[] =
+    "\\u001b]0;title\\u0007 \\u009b2J \\r\\n \\u202e \\u007f"
+    " \\u6f22\\u5b57\\u6f22\\u5b57\\u6f22\\u5b57 and a long tail of words";
+
+static void no_text_acts_on_the_terminal_or_passes_its_edge(void **state) {
+    const RunTree *run = run_of(
+        *state, DIAMOND,
+        text_format(*state,
+                    "'phase': 'Failed', 'outputs': {'%s': 1}, 'steps': {'more': {'phase': 'Failed',"
+                    " 'reason': '%s', 'message': '%s', 'exitCode': 1, 'items': {'total': 1e18}},"
+                    " 'left': {'phase': '%s'}}",
+                    HOSTILE, HOSTILE, HOSTILE, HOSTILE));
+    for (size_t columns = 1; columns <= 120; columns++) {
+        const char *text =
+            draw(*state, run, (Terminal){.has_unicode = true, .columns = columns}, 0);
+        Span line;
+        for (Span rest = span_of(text); span_split(&rest, '\n', &line);)
+            assert_in_range(display_width(text_from_span(*state, line)), 0, columns);
+        static const char *const CONTROLS[] = {"\x1b", "\a",       "\r",
+                                               "\x7f", "\xc2\x9b", "\xe2\x80\xae"};
+        for (size_t i = 0; i < COUNT_OF(CONTROLS); i++)
+            assert_false(text_contains(text, CONTROLS[i]));
+    }
+    assert_int_equal(display_width("\xe6\xbc\xa2\xe5\xad\x97"), 4);
+    Span log = terminal_defuse(*state, span_of("\x1b[1;31mred\x1b[0m\t\x1b[2J\xff"));
+    assert_true(span_is(log, "red\t?[2J?"));
+}
+
+static void a_tall_run_keeps_its_active_steps_in_view(void **state) {
+    Builder steps = {.arena = *state};
+    builder_add(&steps, "{'name': 's0'}");
+    for (int i = 1; i < 2500; i++)
+        builder_format(&steps, ",{'name': 's%d', 'after': ['s%d']}", i, i - 1);
+    const RunTree *run = run_of(*state, builder_text(&steps),
+                                "'phase': 'Running', 'steps': {'s2000': {'phase': 'Running'}}");
+    const char *text = draw(*state, run, (Terminal){.columns = 80}, 10);
+    assert_contains(text, "\n. s1999\n* s2000  Running\n. s2001\n");
+    assert_contains(text, "and 2495 more");
+}
+
+static void advice_says_why_and_what_to_try(void **state) {
+    static const char *const CASES[][3] = {
+        {"", "No operator has seen this run", "kubectl get pods -n pawl-system"},
+        {"'phase': 'Failed', 'reason': 'InvalidSpec', 'message': 'spec.x'",
+         "Why       InvalidSpec: spec.x", "kubectl pawl lint"},
+        {"'phase': 'Failed', 'steps': {'a': {'phase': 'Failed', 'reason': 'OOMKilled', 'exitCode': "
+         "137}}",
+         "retry.growMemory",
+         "kubectl pawl logs run a -n team\nTry       kubectl pawl retry run -n team"},
+        {"'phase': 'Running', 'steps': {'a': {'phase': 'Pending', 'reason': 'Unschedulable', "
+         "'pod': 'p'}}",
+         "Why       a: Unschedulable", "kubectl describe pod p -n team"},
+        {"'phase': 'Running', 'steps': {'ask': {'phase': 'Waiting'}}",
+         "ask waits for approval: Go?", "kubectl pawl approve run ask -n team"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const RunTree *run = run_of(
+            *state, "{'name': 'a'}, {'name': 'ask', 'gate': {'message': 'Go?'}}", CASES[i][0]);
+        assert_contains(draw(*state, run, (Terminal){0}, 0), CASES[i][1]);
+        assert_contains(draw(*state, run, (Terminal){0}, 0), CASES[i][2]);
+    }
+}
+
+static void a_child_run_is_drawn_inside_its_step(void **state) {
+    RunTree *run =
+        run_of(*state, "{'name': 'sub', 'workflow': {'pipeline': 'p'}}",
+               "'phase': 'Failed', 'steps': {'sub': {'phase': 'Failed', 'reason': 'Error'}}");
+    VECTOR_PUSH(*state, &run->children,
+                run_of(*state, "{'name': 'inner'}",
+                       "'steps': {'inner': {'phase': 'Failed', 'reason': 'Timeout'}}"));
+    const char *text = draw(*state, run, (Terminal){.columns = 38}, 0);
+    assert_contains(text, "\n  x inner          Timeout\n");
+    assert_contains(text, "Why       sub/inner: Timeout\n");
+    assert_contains(text, "Try       kubectl pawl retry run -n \\\n          team\n");
+}
+
+static void diagrams_hold_every_step_and_edge(void **state) {
+    const RunTree *run =
+        run_of(*state, "{'name': 'end', 'gate': {}}, {'name': 'b', 'after': ['end']}",
+               "'steps': {'end': {'phase': 'Failed'}}");
+    assert_string_equal(diagram_draw(*state, DIAGRAM_MERMAID, run->definition, run->status),
+                        "flowchart TD\n"
+                        "  s0{{\"end<br>gate, Failed\"}}\n"
+                        "  style s0 fill:#ffc9c9,color:#000\n"
+                        "  s1[\"b\"]\n"
+                        "  s0 --> s1\n");
+    assert_string_equal(diagram_draw(*state, DIAGRAM_DOT, run->definition, NULL),
+                        "digraph {\n"
+                        "  s0 [label=\"end\\ngate\", shape=hexagon];\n"
+                        "  s1 [label=\"b\", shape=box];\n"
+                        "  s0 -> s1;\n"
+                        "}\n");
+}
+
+int main(void) {
+    terminal_probe();
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_run_is_drawn_as_a_tree_with_a_timeline),
+        ARENA_TEST(no_text_acts_on_the_terminal_or_passes_its_edge),
+        ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
+        ARENA_TEST(advice_says_why_and_what_to_try),
+        ARENA_TEST(a_child_run_is_drawn_inside_its_step),
+        ARENA_TEST(diagrams_hold_every_step_and_edge),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
