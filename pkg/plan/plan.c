@@ -19,6 +19,12 @@ static Reply mention(Plan *plan, Request request, bool is_asked) {
     return plan->snapshot->reply(plan->snapshot->context, key.data);
 }
 
+void plan_discard(Plan *plan) {
+    for (size_t i = 0; i < plan->mentions.count; i++)
+        plan->mentions.items[i].is_asked = false;
+    *plan = (Plan){plan->arena, plan->snapshot, .mentions = plan->mentions};
+}
+
 Reply plan_ask(Plan *plan, Request request) {
     return mention(plan, request, true);
 }

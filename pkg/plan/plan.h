@@ -85,6 +85,9 @@ typedef struct {
 
 bool verb_is_effect(Verb verb);
 
+// Takes back all that was decided in this round. What was asked counts as only recalled.
+void plan_discard(Plan *plan);
+
 Reply plan_ask(Plan *plan, Request request);
 // The reply to a request, without sending it. Spares building a body unless `is_due`; a recall
 // also wakes self when a request that is backing off falls due.

@@ -42,7 +42,8 @@ static const Object *find_object(void *context, Kind kind, const char *name) {
 static Reply find_reply(void *context, const char *key) {
     Round *round = context;
     Reply reply = requests_reply(round->subject, key);
-    if (!reply.is_due || map_get(&round->due_keys, key))
+    const size_t *earlier = map_get(&round->due_keys, key);
+    if (!reply.is_due || (earlier && round->plan.mentions.items[*earlier].is_asked))
         return reply;
     reply.is_due = round->subject->call_count + round->due.count < REQUESTS_MAX_UNDER_WAY;
     size_t position = round->plan.mentions.count - 1;
@@ -52,7 +53,7 @@ static Reply find_reply(void *context, const char *key) {
         // Either slip would turn a request about one object into one about all of its kind.
         CHECK(request->verb != VERB_DELETE_ALL || !text_is_empty(request->label_selector));
         CHECK(request->verb != VERB_DELETE || !text_is_empty(request->name));
-        map_put(&round->due_keys, key, round);
+        map_put(&round->due_keys, key, arena_copy(round->plan.arena, &position, sizeof position));
         VECTOR_PUSH(round->plan.arena, &round->due, position);
         round->has_due_effect |= verb_is_effect(request->verb);
     }
@@ -189,7 +190,8 @@ static void carry_out(Round *round) {
     bool is_deferred = should_defer(round);
     set_alarm(round, requests_note(subject, plan), is_deferred);
     for (size_t i = 0; i < round->due.count; i++)
-        requests_start(subject, &plan->mentions.items[round->due.items[i]]);
+        if (plan->mentions.items[round->due.items[i]].is_asked) // unless it was discarded
+            requests_start(subject, &plan->mentions.items[round->due.items[i]]);
     int64_t rest_ms = plan->is_done ? 0 : plan->rest_ms;
     task_rest(&subject->task, rest_ms);
     if (is_deferred)

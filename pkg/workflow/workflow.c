@@ -124,7 +124,7 @@ static void plan_run(Plan *plan) {
     act_and_store(run);
     if (!run_status_fits(run, plan->status)) {
         // Start again from the stored status, so that nothing of this round is acted on.
-        *plan = (Plan){plan->arena, plan->snapshot};
+        plan_discard(plan);
         halt(run_load(plan), false,
              (Cause){"TooLarge", text_format(plan->arena,
                                              "the run would pass its limit of %d KiB; " SIZE_ADVICE,

@@ -159,7 +159,7 @@ def test_finished_runs_expire(pawl):
     pawl.wait_list("pods", lambda pods: not pods)
 
     pawl.submit("overdue", spec | {"ttl": "2s"})
-    pawl.completed("overdue")
+    pawl.wait_list("workflows", lambda runs: all(run["metadata"]["labels"] for run in runs))
     pawl.operator.restart()
     pawl.wait_gone("workflow", "overdue")
     assert "pawl.dev/expires" not in pawl.completed("named")["metadata"]["labels"]

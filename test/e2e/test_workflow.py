@@ -333,10 +333,14 @@ def test_a_run_that_outgrows_its_object_fails_with_a_reason(pawl):
     pawl.submit("results", big | {"steps": [timer("a")], "outputs": copies})
     growing = [writes(f"s{n}", 250000, largeOutputs=True) for n in range(3)]
     pawl.submit("steps", big | {"steps": [held("slow"), *growing], "finally": [step("never")]})
+    # The round that outgrows the limit is also the one that would launch `never`.
+    gate = {"name": "ask", "gate": {}}
+    signals = {"ask": {"approved": True, "value": "x" * 600000}}
+    pawl.submit("launch", {"steps": [gate, step("never", after=["ask"])], "signals": signals})
     pawl.submit("spec", {"params": {"text": "x" * 1400000}, "steps": [step("never")]})
-    for name in ("results", "steps", "spec"):
+    for name in ("results", "steps", "launch", "spec"):
         status = pawl.completed(name)["status"]
         assert verdict(status) == ("Failed", "TooLarge")
         assert "1024 KiB" in status["message"]
-    assert not pawl.pods(step="never")
+    assert not pawl.pods_seen(step="never")
     assert not pawl.pods(step="slow")
