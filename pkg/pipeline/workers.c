@@ -91,8 +91,18 @@ static bool has_work(const Round *round) {
     return false;
 }
 
+// Once standby is stored it is carried out, though work may have come since. The patch could land
+// at any time, so pods that still look ready are nothing to count on.
+static bool is_going_to_standby(const Pool *pool) {
+    const DeploymentDigest *digest = pool->deployment ? pool->deployment->digest : NULL;
+    return pool->stored_state == WORKERS_STANDBY && !pool->is_in_use && digest &&
+           (digest->replicas > 0 || digest->ready > 0);
+}
+
 static bool should_be_up(Pool *pool) {
     Round *round = pool->round;
+    if (is_going_to_standby(pool))
+        return false;
     if (round->spec->has_template ? has_work(round) : pool->is_in_use || !round->spec->is_suspended)
         return true;
     if (round->spec->is_suspended || pool->stored_state == WORKERS_STANDBY)
@@ -162,24 +172,14 @@ static void update(const Pool *pool, const Object *object, const Json *manifest,
     note_refusal(pool, plan_ask(pool->round->plan, request));
 }
 
-static Request scale_request(const Pool *pool, int64_t replicas) {
-    Arena *arena = pool->round->arena;
-    const char *version = pool->deployment->resource_version;
-    Json *patch = json_new_object(arena);
-    json_put_string(json_edit_object(patch, "metadata"), "resourceVersion", version);
-    json_set_int(json_edit_object(patch, "spec"), "replicas", replicas);
-    return (Request){VERB_MERGE_PATCH, KIND_DEPLOYMENT, pool->name,
-                     text_format(arena, "%" PRId64 " replicas at %s", replicas, version), patch};
-}
-
 static void scale(const Pool *pool, int64_t replicas) {
-    if (pool->deployment && pool->replicas != replicas)
-        note_refusal(pool, plan_ask(pool->round->plan, scale_request(pool, replicas)));
-}
-
-// They still look ready, but no run should count on them.
-static bool is_going_to_standby(const Pool *pool) {
-    return pool->deployment && plan_recall(pool->round->plan, scale_request(pool, 0)).is_in_flight;
+    if (!pool->deployment || pool->replicas == replicas)
+        return;
+    Arena *arena = pool->round->arena;
+    Json *patch = json_new_object(arena);
+    json_set_int(json_edit_object(patch, "spec"), "replicas", replicas);
+    const char *tag = text_format(arena, "%" PRId64 " replicas", replicas);
+    note_refusal(pool, plan_patch(pool->round->plan, pool->deployment, tag, patch));
 }
 
 // A patch would drop a misspelt field in silence, or if strict bury it in a copy of the object.
@@ -237,8 +237,7 @@ static void converge(const Pool *pool, bool is_up, WorkerFacts *facts) {
     bool is_proven = facts->ready > 0 || (!pool->is_outdated && pool->replicas > 1);
     apply_deployment(pool, is_proven ? facts->wanted : MIN(facts->wanted, 1));
     bool is_reachable = apply_service(pool);
-    facts->can_serve =
-        is_up && is_reachable && facts->ready >= facts->wanted && !is_going_to_standby(pool);
+    facts->can_serve = is_up && is_reachable && facts->ready >= facts->wanted;
 }
 
 // Leaves them as they are, but for standby.

@@ -88,10 +88,14 @@ static void they_wake_one_first_serve_and_sleep(void **state) {
     assert_phase(world, "p", "Standby", "");
 
     // A run that comes while they are being scaled away must not count on them.
-    world_answer(world, VERB_MERGE_PATCH, KIND_DEPLOYMENT, NAME, (Reply){.is_in_flight = true});
     add_user_run(world, "p", "next");
-    round_of(world, "p");
+    step(world);
+    step(world);
     assert_false(is_admitted(world, "p", "next"));
+    assert_int_equal(replicas(world), 0);
+    world_edit(world, KIND_DEPLOYMENT, NAME, "{'status':{'readyReplicas':0}}");
+    step(world);
+    assert_int_equal(replicas(world), 1);
 }
 
 static void crashing_follows_the_facts(void **state) {
