@@ -54,6 +54,11 @@ static void collect(Sim *sim, Arena *arena, const Stored *stored, Map *blocked) 
     }
 }
 
+// Events pile up in a long run, and neither own nor are owned.
+static StoredList candidates(const Sim *sim, Arena *arena, Kind kind) {
+    return kind == KIND_EVENT ? (StoredList){0} : etcd_list(sim, arena, kind);
+}
+
 static void sweep(void *context) {
     Collector *collector = context;
     Sim *sim = collector->sim;
@@ -65,7 +70,7 @@ static void sweep(void *context) {
     Map blocked = {.arena = arena};
     int64_t version = etcd_version(sim);
     for (Kind kind = KIND_NONE + 1; kind < KIND_COUNT; kind++) {
-        StoredList list = etcd_list(sim, arena, kind);
+        StoredList list = candidates(sim, arena, kind);
         for (size_t i = 0; i < list.count; i++)
             if (references_of(list.items[i]))
                 collect(sim, arena, list.items[i], &blocked);
@@ -73,7 +78,7 @@ static void sweep(void *context) {
     // An owner is let go only by a sweep that found nothing left to do.
     bool is_settled = version == etcd_version(sim);
     for (Kind kind = KIND_NONE + 1; is_settled && kind < KIND_COUNT; kind++) {
-        StoredList list = etcd_list(sim, arena, kind);
+        StoredList list = candidates(sim, arena, kind);
         for (size_t i = 0; i < list.count; i++) {
             const Stored *owner = list.items[i];
             if (awaits_collector(owner, FINALIZER_ORPHAN))
