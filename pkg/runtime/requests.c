@@ -117,7 +117,6 @@ static void clear_reply(Exchange *exchange) {
 static void forget(Subject *subject, Exchange *exchange) {
     cancel(exchange);
     clear_reply(exchange);
-    CHECK((exchange == subject->exchanges) == !exchange->hh.prev); // for the static analyzer
     HASH_DEL(subject->exchanges, exchange);
     free(exchange);
 }

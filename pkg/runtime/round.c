@@ -243,6 +243,20 @@ static void store_failure(Round *round) {
     arena_free(arena);
 }
 
+// Only before the first status. Later, an object may have dropped the finalizer for good, which
+// only its plan can tell.
+static bool settles_finalizer(Round *round) {
+    Subject *subject = round->subject;
+    if (json_get_int(round->snapshot.status, "rev", 0))
+        return false;
+    if (lacks_finalizer(round))
+        store_add_finalizer(subject);
+    else if (subject->size_refusal)
+        store_complete(subject,
+                       NULL); // it has started nothing, and has no room for a deletion time
+    return subject->write != NULL;
+}
+
 static void plan_and_act(Round *round) {
     Subject *subject = round->subject;
     const Record *record = subject->entry->record;
@@ -254,12 +268,8 @@ static void plan_and_act(Round *round) {
         try_again_later(subject, INT64_MAX);
         return;
     }
-    // An object with a status may have dropped the finalizer for good, which only its plan can
-    // tell.
-    if (lacks_finalizer(round) && !json_get_int(round->snapshot.status, "rev", 0)) {
-        store_add_finalizer(subject);
+    if (subject->role == ROLE_CONTROLLER && settles_finalizer(round))
         return;
-    }
     Panic caught;
     if (!subject->failure && !guard_run(plan_guarded, round, &caught)) {
         subject_remember(&subject->failure, caught.message);

@@ -1,6 +1,8 @@
 // What the runtime does around the planners: replicas, restarts and the sweep.
 #include "sim.h"
 
+#include <string.h>
+
 #define GATED "{'steps': [{'name': 'hold', 'gate': {'message': 'Go on?'}}]}"
 #define APPROVAL "{'spec': {'signals': {'hold': {'approved': true}}}}"
 
@@ -79,11 +81,24 @@ static void each_run_is_swept_at_its_time_whatever_the_faults(void **state) {
     assert_int_equal(etcd_count(sim, KIND_WORKFLOW), 0);
 }
 
+static void a_run_with_no_room_for_a_status_is_not_held(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w", GATED);
+    const Json *metadata = sim_field(sim, KIND_WORKFLOW, "w", "metadata");
+    sim->cluster.object_bytes = strlen(json_encode(sim->arena, metadata)) + sizeof GATED + 180;
+    sim_expect(sim, KIND_WORKFLOW, "w", "metadata.finalizers", "[\"pawl.dev/cleanup\"]", MINUTE_MS);
+    sim_run_for(sim, MINUTE_MS);
+    assert_null(sim_field(sim, KIND_WORKFLOW, "w", "status.phase"));
+    assert_int_equal(json_count(sim_field(sim, KIND_WORKFLOW, "w", "metadata.finalizers")), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(a_long_outage_costs_no_restart_and_no_change_of_leader),
         SIM_TEST(idle_runs_are_written_by_no_restart_and_no_resync),
         SIM_TEST(a_live_run_labelled_as_completed_goes_on),
+        SIM_TEST(a_run_with_no_room_for_a_status_is_not_held),
         SIM_TEST(each_run_is_swept_at_its_time_whatever_the_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
