@@ -15,6 +15,10 @@ static Kind check_kind(Arena *arena, const Json *object, Problems *problems) {
     Kind kind = kind_named(kind_info(KIND_WORKFLOW)->api_version, name);
     if (schema_of_kind(kind))
         return kind;
+    if (text_is_empty(name)) {
+        problems_add(arena, problems, "kind", "is required, such as Workflow");
+        return KIND_NONE;
+    }
     TextList names = {0};
     for (Kind other = KIND_WORKFLOW; schema_of_kind(other); other++)
         VECTOR_PUSH(arena, &names, kind_info(other)->name);

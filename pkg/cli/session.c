@@ -60,6 +60,8 @@ void session_use_namespace(Cli *cli, const char *namespace) {
         builder_format(&out, " -n %s", cli->namespace);
     if (cli_flag(cli, FLAG_CONTEXT))
         builder_format(&out, " --context %s", cli_flag(cli, FLAG_CONTEXT));
+    if (cli_flag(cli, FLAG_KUBECONFIG))
+        builder_format(&out, " --kubeconfig %s", cli_flag(cli, FLAG_KUBECONFIG));
     cli->scope_flags = builder_text(&out);
 }
 

@@ -271,11 +271,15 @@ static bool on_event(Reader *reader, const yaml_event_t *event, YamlDocuments *d
     return true;
 }
 
-static const char *syntax_hint(const yaml_parser_t *parser, char found) {
+static const char *syntax_hint(const yaml_parser_t *parser, char found, bool has_hard_space) {
     if (parser->error == YAML_READER_ERROR)
         return "; save the file as UTF-8 text";
+    if (found == '`')
+        return "; remove a Markdown fence, or put the value in quotes";
     if (found == '\t')
         return "; indent with spaces, not tabs";
+    if (has_hard_space)
+        return "; the text has no-break spaces, which YAML does not take for spaces";
     if (text_contains(parser->problem, "mapping values are not allowed"))
         return "; check the indentation, and quote a value that holds \": \"";
     if (text_contains(parser->problem, "cannot start any token"))
@@ -301,7 +305,9 @@ static bool fail_syntax(Reader *reader, const yaml_parser_t *parser, Span text) 
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         builder_format(&message, " (%s from line %zu)", parser->context,
                        parser->context_mark.line + 1);
-    builder_add(&message, syntax_hint(parser, offset < text.length ? text.data[offset] : '\0'));
+    char found = offset < text.length ? text.data[offset] : '\0';
+    bool has_hard_space = text.length && memmem(text.data, text.length, "\xC2\xA0", 2);
+    builder_add(&message, syntax_hint(parser, found, has_hard_space));
     return fail_at(reader, has_offset ? at : position, builder_text(&message));
 }
 

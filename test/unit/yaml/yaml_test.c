@@ -66,6 +66,8 @@ static void errors_say_where_and_what_to_do(void **state) {
     assert_refused(*state, "a:\n\tb: 1", "indent with spaces");
     assert_refused(*state, "a: echo b: c", "line 1, column 10: mapping values");
     assert_refused(*state, "a: 1\nb: caf\xE9 au lait", "line 2, column 8: ");
+    assert_refused(*state, "```yaml\na: 1", "Markdown fence");
+    assert_refused(*state, "k:\xC2\xA0x\nl: 1", "no-break spaces");
     assert_refused(*state, "a: *b", "line 1, column 4: no anchor &b");
     assert_refused(*state, "a: &b [*b]", "no anchor &b ends before this");
     assert_refused(*state, "a: {{ b }}", "a key must be text");
