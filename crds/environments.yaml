@@ -353,6 +353,91 @@ spec:
                     reason:
                       description: Why it ended.
                       type: string
+              transition:
+                description: The transition under way.
+                type: object
+                properties:
+                  name:
+                    description: deploy, configure, start, stop, reset or destroy.
+                    type: string
+                  id:
+                    description: The `id` that its commands carry.
+                    type: integer
+                  stage:
+                    description: Before or After while hooks run, Roles in between.
+                    type: string
+              error:
+                description: The failure that led to Error. An edit of the spec clears it.
+                type: object
+                properties:
+                  reason:
+                    description: The cause in one word.
+                    type: string
+                  message:
+                    description: The replica or hook, the transition, and what it said.
+                    type: string
+              roles:
+                description: The roles that are deployed.
+                type: array
+                items:
+                  description: How a role's replicas are doing.
+                  type: object
+                  properties:
+                    name:
+                      description: The role.
+                      type: string
+                    replicas:
+                      description: How many it has.
+                      type: integer
+                    ready:
+                      description: How many of their pods are ready.
+                      type: integer
+                    failures:
+                      description: How often one has failed since the role was deployed.
+                      type: integer
+                    lastFailure:
+                      description: The newest of those failures.
+                      type: string
+                    state:
+                      description: What each replica has acknowledged. For Pawl's own use.
+                      type: string
+              hookRuns:
+                description: The last 100 runs of hooks. Older ones are deleted.
+                type: array
+                items:
+                  description: One run of a hook.
+                  type: object
+                  properties:
+                    hook:
+                      description: The hook.
+                      type: string
+                    workflow:
+                      description: The child run.
+                      type: string
+                    uid:
+                      description: That run's UID.
+                      type: string
+                    runNumber:
+                      description: The Environment's run number at the time.
+                      type: integer
+                    startedAt:
+                      description: When it began.
+                      type: string
+                    phase:
+                      description: Succeeded, Failed or Aborted, once it has ended.
+                      type: string
+                    message:
+                      description: Why it failed.
+                      type: string
+              frozenRoles:
+                description: The roles as they were deployed. For Pawl's own use.
+                type: string
+              frozenParams:
+                description: The params as they were configured. For Pawl's own use.
+                type: string
+              state:
+                description: Counters and times. For Pawl's own use.
+                type: string
               observedGeneration:
                 description: The `metadata.generation` that this status answers, or -1 before the first one.
                 type: integer

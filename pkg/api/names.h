@@ -19,6 +19,7 @@
 #define LABEL_REVISION "pawl.dev/revision" // a hash of the spec that an object was made from
 #define LABEL_ENVIRONMENT "pawl.dev/environment"
 #define LABEL_ROLE "pawl.dev/role"
+#define LABEL_HOOK "pawl.dev/hook"
 
 // The UID of the run that was completed. A copy of that run has another.
 #define ANNOTATION_COMPLETED_UID "pawl.dev/completed-uid"
@@ -32,5 +33,8 @@
 #define FINALIZER_CLEANUP "pawl.dev/cleanup"
 // Holds a pod or a child run until its result is in its owner's status.
 #define FINALIZER_RESULT "pawl.dev/result"
+
+// The garbage collector's, while it takes from an object all that it owns.
+#define FINALIZER_ORPHAN "orphan"
 
 enum { NAME_MAX_LENGTH = 63 };

@@ -127,6 +127,10 @@ bool object_is_owned_by(const Object *object, const Object *owner) {
     return text_equal(object->owner.uid, owner->uid);
 }
 
+uint32_t object_mark(const Object *object) {
+    return (uint32_t)(hash_quick(span_of(object->uid)) % 999999 + 1);
+}
+
 void object_link(Arena *arena, Object *object, Reference target) {
     if (target.kind == KIND_NONE || text_is_empty(target.name))
         return;

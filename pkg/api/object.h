@@ -50,6 +50,10 @@ bool object_has_finalizer(const Object *object, const char *finalizer);
 bool object_is_deleting(const Object *object);
 bool object_is_completed(const Object *object);
 bool object_is_owned_by(const Object *object, const Object *owner);
+
+// From 1 to 999999: enough of the UID to tell the object from a later one of the same name.
+uint32_t object_mark(const Object *object);
+
 void object_link(Arena *arena, Object *object, Reference target); // copies; once per target
 
 Json *object_new(Arena *arena, Kind kind, const char *namespace, const char *name);

@@ -1,5 +1,7 @@
 #include "api/problems.h"
 
+#include "base/map.h"
+
 enum {
     SUGGESTED_PROBLEMS = 100,
     SUMMARY_PROBLEMS = 3,
@@ -16,6 +18,19 @@ void problems_add(Arena *arena, Problems *problems, const char *field, const cha
     const char *message = text_vformat(arena, format, arguments);
     va_end(arguments);
     VECTOR_PUSH(arena, problems, (Problem){field, message});
+}
+
+static const char *problem_key(Arena *arena, const Problem *problem) {
+    return text_format(arena, "%s %s", problem->field, problem->message);
+}
+
+void problems_merge(Arena *arena, Problems *problems, const Problems *more) {
+    Map known = {.arena = arena};
+    for (size_t i = 0; i < problems->count; i++)
+        map_put(&known, problem_key(arena, &problems->items[i]), problems);
+    for (size_t i = 0; i < more->count; i++)
+        if (!map_get(&known, problem_key(arena, &more->items[i])))
+            problems_add(arena, problems, more->items[i].field, "%s", more->items[i].message);
 }
 
 const char *problems_suggest(Arena *arena, const Problems *problems, const char *word,

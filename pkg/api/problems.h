@@ -16,6 +16,9 @@ typedef VECTOR(Problem) Problems;
 void problems_add(Arena *arena, Problems *problems, const char *field, const char *format, ...)
     PRINTF_LIKE(4);
 
+// Adds those of `more` that are not there yet.
+void problems_merge(Arena *arena, Problems *problems, const Problems *more);
+
 // "; did you mean "x"?" for the name that `word` most likely misspells, or else `otherwise`. The
 // search is costly, so it is left out once there are many problems.
 const char *problems_suggest(Arena *arena, const Problems *problems, const char *word,

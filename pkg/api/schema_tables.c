@@ -480,6 +480,17 @@ const SchemaType schema_condition = {.form = SCHEMA_STRUCT, .fields = (const Sch
     {"observedGeneration", &type_integer, false},
     {NULL, NULL, false}}};
 static const SchemaType type_list_of_environment_run = {.form = SCHEMA_LIST, .entry = &schema_environment_run};
+static const SchemaType type_environment_status_transition = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"name", &type_string, false},
+    {"id", &type_integer, false},
+    {"stage", &type_string, false},
+    {NULL, NULL, false}}};
+static const SchemaType type_environment_status_error = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"reason", &type_string, false},
+    {"message", &type_string, false},
+    {NULL, NULL, false}}};
+static const SchemaType type_list_of_environment_role = {.form = SCHEMA_LIST, .entry = &schema_environment_role};
+static const SchemaType type_list_of_hook_run = {.form = SCHEMA_LIST, .entry = &schema_hook_run};
 const SchemaType schema_environment_status = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"phase", &type_string, false},
     {"reason", &type_string, false},
@@ -487,6 +498,13 @@ const SchemaType schema_environment_status = {.form = SCHEMA_STRUCT, .fields = (
     {"ready", &type_string, false},
     {"runNumber", &type_integer, false},
     {"runs", &type_list_of_environment_run, false},
+    {"transition", &type_environment_status_transition, false},
+    {"error", &type_environment_status_error, false},
+    {"roles", &type_list_of_environment_role, false},
+    {"hookRuns", &type_list_of_hook_run, false},
+    {"frozenRoles", &type_string, false},
+    {"frozenParams", &type_string, false},
+    {"state", &type_string, false},
     {"observedGeneration", &type_integer, false},
     {"rev", &type_integer, false},
     {"reported", &type_string, false},
@@ -498,6 +516,23 @@ const SchemaType schema_environment_run = {.form = SCHEMA_STRUCT, .fields = (con
     {"startedAt", &schema_time, false},
     {"finishedAt", &schema_time, false},
     {"reason", &type_string, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_environment_role = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"name", &type_string, false},
+    {"replicas", &type_integer, false},
+    {"ready", &type_integer, false},
+    {"failures", &type_integer, false},
+    {"lastFailure", &type_string, false},
+    {"state", &type_string, false},
+    {NULL, NULL, false}}};
+const SchemaType schema_hook_run = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
+    {"hook", &type_string, false},
+    {"workflow", &type_string, false},
+    {"uid", &type_string, false},
+    {"runNumber", &type_integer, false},
+    {"startedAt", &schema_time, false},
+    {"phase", &type_string, false},
+    {"message", &type_string, false},
     {NULL, NULL, false}}};
 static const SchemaType type_pipeline_status_last_run = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"name", &type_string, false},

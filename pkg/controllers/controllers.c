@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "api/run_digest.h"
+#include "environment/environment.h"
 #include "pipeline/pipeline.h"
 #include "pod/digest.h"
 #include "queue/queue.h"
@@ -12,12 +13,14 @@
 static const Controller *const ALL[] = {
     &WORKFLOW_CONTROLLER,
     &PIPELINE_CONTROLLER,
+    &ENVIRONMENT_CONTROLLER,
     &QUEUE_CONTROLLER,
 };
 
 static const Watched WATCHED[] = {
     {KIND_WORKFLOW, LABEL_COMPLETED "!=true", run_digest},
     {KIND_PIPELINE, NULL, pipeline_digest},
+    {KIND_ENVIRONMENT, NULL, NULL},
     {KIND_QUEUE, NULL, queue_digest},
     {KIND_POD, MADE_BY_PAWL, pod_digest},
     {KIND_SERVICE, MADE_BY_PAWL, NULL},

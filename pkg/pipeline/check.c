@@ -1,7 +1,7 @@
 // Finds what is wrong with a Pipeline's spec. A value of the wrong type reads as absent here, and
 // is left to the schema's check to report.
+#include "pod/check.h"
 #include "api/schema.h"
-#include "pipeline/manifests.h"
 #include "pipeline/spec.h"
 
 typedef struct {
@@ -16,10 +16,6 @@ typedef struct {
 #define REFUSE(checker, field, ...) \
     problems_add((checker)->arena, (checker)->problems, (field), __VA_ARGS__)
 
-static const char *problem_key(Arena *arena, const Problem *problem) {
-    return text_format(arena, "%s %s", problem->field, problem->message);
-}
-
 static void check_template(Checker *checker) {
     Arena *arena = checker->arena;
     CompileOptions options = {.field = "spec.template",
@@ -28,15 +24,9 @@ static void check_template(Checker *checker) {
                               .has_workers = json_get(checker->spec, "workers") != NULL,
                               .is_template = true};
     Problems found = {0};
-    if (definition_compile(arena, checker->template, &options, &found))
-        return;
     // The compiler checks the template against the schema a second time.
-    Map known = {.arena = arena};
-    for (size_t i = 0; i < checker->problems->count; i++)
-        map_put(&known, problem_key(arena, &checker->problems->items[i]), checker);
-    for (size_t i = 0; i < found.count; i++)
-        if (!map_get(&known, problem_key(arena, &found.items[i])))
-            REFUSE(checker, found.items[i].field, "%s", found.items[i].message);
+    if (!definition_compile(arena, checker->template, &options, &found))
+        problems_merge(arena, checker->problems, &found);
 }
 
 static void check_cron(Checker *checker, const Json *cron, const char *field) {
@@ -137,25 +127,6 @@ static void check_triggers(Checker *checker) {
             check_trigger(checker, json_at(triggers, i), field_entry(arena, "spec.triggers", i));
 }
 
-static void check_workers(Checker *checker, const Json *workers) {
-    const Json *main = json_find(json_path(workers, "pod.spec.containers"), "name", "main");
-    const char *restart_policy = json_string(json_path(workers, "pod.spec.restartPolicy"));
-    bool has_script = json_get(workers, "script") != NULL;
-    size_t before = checker->problems->count;
-    if (text_is_empty(text_or(json_get_string(workers, "image"), json_get_string(main, "image"))))
-        REFUSE(checker, "spec.workers.image", "is required");
-    if (has_script && (json_get(workers, "command") || json_get(workers, "args")))
-        REFUSE(checker, "spec.workers.script", "cannot stand beside command or args; remove one");
-    if (!has_script && json_get(workers, "interpreter"))
-        REFUSE(checker, "spec.workers.interpreter", "needs script beside it; or use command");
-    if (restart_policy && !text_equal(restart_policy, "Always"))
-        REFUSE(checker, "spec.workers.pod.spec.restartPolicy", "must be Always; remove it");
-    Error error;
-    if (checker->problems->count == before &&
-        !worker_template(checker->arena, workers, json_new_object(checker->arena), &error))
-        REFUSE(checker, "spec.workers", "%s", error.message);
-}
-
 void pipeline_check(Arena *arena, const char *name, const Json *spec, const Settings *settings,
                     Problems *problems) {
     Checker checker = {arena, name, spec, json_get(spec, "template"), settings, problems};
@@ -169,5 +140,5 @@ void pipeline_check(Arena *arena, const char *name, const Json *spec, const Sett
         REFUSE(&checker, "spec", "needs template, workers or both");
     check_triggers(&checker);
     if (json_type_of(workers) == JSON_OBJECT)
-        check_workers(&checker, workers);
+        pod_check_fields(arena, workers, "spec.workers", "Always", problems);
 }

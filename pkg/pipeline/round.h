@@ -4,6 +4,7 @@
 // that admits its run. As no run starts before that, each firing runs once, whatever is created.
 #pragma once
 
+#include "api/cause.h"
 #include "api/run_digest.h"
 #include "pipeline/spec.h"
 #include "plan/plan.h"
@@ -42,10 +43,6 @@ struct Run {
 };
 
 typedef VECTOR(Run *) Runs;
-
-typedef struct {
-    const char *reason, *message; // NULL for none
-} Cause;
 
 typedef enum { WORKERS_STANDBY, WORKERS_STARTING, WORKERS_RESTARTING, WORKERS_UP } WorkersState;
 

@@ -133,26 +133,8 @@ static const char *generation_tag(const Pool *pool, const char *subject) {
                        subject);
 }
 
-// An object that was made and is missing already is made again, under a new tag. If it is there
-// but out of the cache's sight, it has lost its label.
 static void create(const Pool *pool, Kind kind, const Json *manifest) {
-    Plan *plan = pool->round->plan;
-    Request request = {VERB_CREATE, kind, pool->name, generation_tag(pool, ""), manifest};
-    Reply reply = plan_ask(plan, request);
-    while (reply.state == REPLY_PRESENT && reply.object) {
-        if (!text_equal(object_label(reply.object, LABEL_COMPLETED), "false")) {
-            Json *patch = json_new_object(plan->arena);
-            object_set_label(patch, LABEL_COMPLETED, "false");
-            if (plan_patch(plan, reply.object, "label", patch).state == REPLY_NONE)
-                return;
-        }
-        const char *tag = generation_tag(pool, reply.object->resource_version);
-        if (text_equal(tag, request.tag))
-            return;
-        request.tag = tag;
-        reply = plan_ask(plan, request);
-    }
-    note_refusal(pool, reply);
+    note_refusal(pool, plan_restore(pool->round->plan, kind, manifest));
 }
 
 // Replaces whole fields of the spec, which a merge would leave remnants in.

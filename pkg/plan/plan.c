@@ -85,6 +85,30 @@ Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch)
     return plan_ask(plan, (Request){VERB_MERGE_PATCH, object->kind, object->name, tag, patch});
 }
 
+// One that was made and is missing already is made again, under a new tag. If it is there but out
+// of the cache's sight, it has lost its label.
+Reply plan_restore(Plan *plan, Kind kind, const Json *manifest) {
+    long long generation = plan->snapshot->self->generation;
+    Request request = {VERB_CREATE, kind, json_string(json_path(manifest, "metadata.name")),
+                       text_format(plan->arena, "%lld", generation), manifest};
+    Reply reply = plan_ask(plan, request);
+    while (reply.object) {
+        if (!text_equal(object_label(reply.object, LABEL_COMPLETED), "false")) {
+            Json *patch = json_new_object(plan->arena);
+            object_set_label(patch, LABEL_COMPLETED, "false");
+            if (plan_patch(plan, reply.object, "label", patch).state == REPLY_NONE)
+                break;
+        }
+        const char *tag =
+            text_format(plan->arena, "%lld %s", generation, reply.object->resource_version);
+        if (text_equal(tag, request.tag))
+            break;
+        request.tag = tag;
+        reply = plan_ask(plan, request);
+    }
+    return reply;
+}
+
 void patch_add_operation(Json *patch, const char *operation, const char *path, const Json *value) {
     Json *entry = json_append_object(patch);
     json_put_string(entry, "op", operation);

@@ -107,6 +107,9 @@ Reply plan_create(Plan *plan, Kind kind, const Json *manifest);
 Reply plan_delete(Plan *plan, const Object *object);
 Reply plan_force_delete(Plan *plan, const Object *object);
 
+// Creates a watched object that is not in the cache, as often as it goes missing.
+Reply plan_restore(Plan *plan, Kind kind, const Json *manifest);
+
 // A merge patch that applies only to this version of the object.
 Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch);
 

@@ -1,14 +1,10 @@
 // The inside of a pod's digest, for this package alone.
 #pragma once
 
+#include "api/cause.h"
 #include "pod/digest.h"
 
 typedef enum { POD_UNFINISHED, POD_SUCCEEDED, POD_FAILED } PodPhase;
-
-// A cause in Kubernetes' own words. `reason` is NULL if there is none.
-typedef struct {
-    const char *reason, *message;
-} Cause;
 
 // How a container ended.
 typedef struct {

@@ -6,8 +6,6 @@
 #include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
 
-#define FINALIZER_ORPHAN "orphan"
-
 // `kubectl delete --cascade=orphan` has the garbage collector take what the run owns away from it.
 // The cache may not show that yet, so each is read once the collector is done.
 static bool may_be_orphaned(Run *run, const Object *object) {

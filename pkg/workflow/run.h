@@ -5,6 +5,7 @@
 // a leftover, to be stopped and let go. So to stop an attempt is just to store a status without it.
 #pragma once
 
+#include "api/cause.h"
 #include "api/run_digest.h"
 #include "graph/definition.h"
 #include "plan/plan.h"
@@ -12,10 +13,6 @@
 #include "workflow/index_set.h"
 
 enum { NO_INDEX = -1 };
-
-typedef struct {
-    const char *reason, *message;
-} Cause;
 
 #define CAUSE_CANCELLED ((Cause){"Cancelled", "spec.cancel was set"})
 

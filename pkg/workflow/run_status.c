@@ -1,6 +1,7 @@
 #include "workflow/run_status.h"
 
 #include "api/conditions.h"
+#include "base/packed.h"
 #include "workflow/headline.h"
 #include "workflow/step_status.h"
 

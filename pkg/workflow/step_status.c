@@ -1,29 +1,11 @@
 #include "workflow/step_status.h"
 
+#include "base/packed.h"
+
 #define VERSION_MARK "v1"
-
-// Far beyond any real count or time, and far from overflow when added to.
-#define LARGEST_PACKED (INT64_C(1) << 52)
-
-Span packed_take(Span *rest, char separator) {
-    Span piece = span_of("");
-    span_split(rest, separator, &piece);
-    return piece;
-}
 
 static int64_t bounded(int64_t value, int64_t largest) {
     return MAX(0, MIN(value, largest));
-}
-
-int64_t packed_take_int(Span *rest, char separator) {
-    int64_t value = 0;
-    return span_to_int(packed_take(rest, separator), &value) ? bounded(value, LARGEST_PACKED) : 0;
-}
-
-void packed_add_int(Builder *out, char separator, int64_t value) {
-    builder_add_char(out, separator);
-    if (value)
-        builder_add_int(out, value);
 }
 
 static Task decode_task(Arena *arena, Span text) {
@@ -140,8 +122,8 @@ void step_status_decode(Arena *arena, const Json *entry, bool is_whole, StepRun 
         if (!is_whole)
             return;
     }
-    step->attempts = bounded(json_get_int(entry, "attempts", 0), LARGEST_PACKED);
-    step->disruptions = bounded(json_get_int(entry, "disruptions", 0), LARGEST_PACKED);
+    step->attempts = bounded(json_get_int(entry, "attempts", 0), PACKED_MAX);
+    step->disruptions = bounded(json_get_int(entry, "disruptions", 0), PACKED_MAX);
     step->newest = text_or(json_get_string(entry, "pod"), json_get_string(entry, "workflow"));
     step->started_at = json_get_time(entry, "startedAt");
     step->endpoints = json_get(entry, "endpoints");

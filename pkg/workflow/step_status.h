@@ -12,8 +12,3 @@
 // Of a step that has ended, only what others read of it is decoded, unless `is_whole`.
 void step_status_decode(Arena *arena, const Json *entry, bool is_whole, StepRun *step);
 const Json *step_status_encode(Arena *arena, StepRun *step);
-
-// The pieces of a packed string. A missing or malformed number is 0.
-Span packed_take(Span *rest, char separator);
-int64_t packed_take_int(Span *rest, char separator);
-void packed_add_int(Builder *out, char separator, int64_t value);

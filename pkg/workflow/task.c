@@ -1,7 +1,6 @@
 #include "workflow/task.h"
 
 #include "api/names.h"
-#include "base/hash.h"
 #include "workflow/attempt.h"
 #include "workflow/cache.h"
 #include "workflow/child_attempt.h"
@@ -15,11 +14,6 @@
 // As many as the runtime sends in a round.
 enum { BUILDS_PER_ROUND = 500 };
 enum { HTTP_SERVER_ERROR = 500 };
-
-// Six digits tell an object from a later one of the same name, and keep a wide window small.
-static uint32_t uid_mark(const Object *object) {
-    return (uint32_t)(hash_quick(span_of(object->uid)) % 999999 + 1);
-}
 
 static Reply recall_create(Run *run, const StepRun *step, const Task *task) {
     return plan_recall(run->plan, (Request){VERB_CREATE, step->attempt_kind, task->name});
@@ -52,7 +46,7 @@ static void observe_missing(Run *run, StepRun *step, Task *task) {
     Reply live = plan_ask(run->plan, look);
     if (live.state != REPLY_PRESENT && live.state != REPLY_ABSENT)
         return;
-    if (!live.object || uid_mark(live.object) != task->uid_mark) {
+    if (!live.object || object_mark(live.object) != task->uid_mark) {
         lose(run, step, task);
     } else if (!object_is_owned_by(live.object, run->self)) {
         // Someone took it from the run. Two attempts must not run together, so it goes.
@@ -103,7 +97,7 @@ void task_find(Run *run, const StepRun *step, Task *task) {
     // Until the mark is stored, the reply to the create is the only proof that it was made.
     Reply create = recall_create(run, step, task);
     if (create.object || task->owned)
-        task->uid_mark = uid_mark(create.object ? create.object : task->owned->object);
+        task->uid_mark = object_mark(create.object ? create.object : task->owned->object);
 }
 
 void task_observe(Run *run, StepRun *step, Task *task) {
@@ -113,7 +107,7 @@ void task_observe(Run *run, StepRun *step, Task *task) {
         observe_uncreated(run, step, task);
     else if (!task->owned)
         observe_missing(run, step, task);
-    else if (uid_mark(task->owned->object) != task->uid_mark)
+    else if (object_mark(task->owned->object) != task->uid_mark)
         lose(run, step, task);
     else if (step->attempt_kind == KIND_POD)
         pod_attempt_observe(run, step, task);

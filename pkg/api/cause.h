@@ -1,0 +1,6 @@
+#pragma once
+
+// Why something failed or waits: a word that docs/reasons.md lists, and a sentence.
+typedef struct {
+    const char *reason, *message;
+} Cause;

@@ -1,0 +1,18 @@
+#include "base/packed.h"
+
+Span packed_take(Span *rest, char separator) {
+    Span piece = span_of("");
+    span_split(rest, separator, &piece);
+    return piece;
+}
+
+int64_t packed_take_int(Span *rest, char separator) {
+    int64_t value = 0;
+    return span_to_int(packed_take(rest, separator), &value) ? MAX(0, MIN(value, PACKED_MAX)) : 0;
+}
+
+void packed_add_int(Builder *out, char separator, int64_t value) {
+    builder_add_char(out, separator);
+    if (value)
+        builder_add_int(out, value);
+}

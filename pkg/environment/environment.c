@@ -1,0 +1,88 @@
+// One round of an Environment: observe, move until nothing does, act, store.
+#include "environment/environment.h"
+
+#include "api/conditions.h"
+#include "api/names.h"
+#include "environment/round.h"
+
+// Enough passes for the longest way without hooks, from Running down to Standby and back.
+enum { LONGEST_STREAK = 64, WIDE_REPLICAS = 100, WIDE_REST_MS = 100 };
+
+static const Wish *wish_of(const Plan *plan) {
+    const Snapshot *snapshot = plan->snapshot;
+    Memo *memo = snapshot->memo;
+    if (memo->value)
+        return memo->value;
+    Problems problems = {0};
+    Wish *wish = ARENA_NEW(memo->arena, Wish);
+    environment_check(plan->arena, snapshot->self->name, snapshot->spec, snapshot->settings,
+                      &problems);
+    if (problems.count) {
+        wish->problems = text_copy(memo->arena, problems_summary(plan->arena, &problems));
+    } else {
+        const Json *params = json_shallow_copy(plan->arena, json_get(snapshot->spec, "params"));
+        const Json *roles = environment_roles(plan->arena, snapshot->spec, &problems);
+        wish->roles = text_copy(memo->arena, frozen_text(plan->arena, roles));
+        wish->params = text_copy(memo->arena, frozen_text(plan->arena, params));
+    }
+    return memo->value = wish;
+}
+
+static void advance(Round *round) {
+    roles_observe(round);
+    do {
+        round->has_moved = false;
+        round->waiting = (Cause){0};
+        round->open_hook = NULL;
+        round->hook_create = (Request){0};
+        walk_advance(round);
+        if (!round->has_moved) {
+            roles_keep_service(round);
+            roles_command(round);
+        }
+    } while (round->fault.reason || (round->has_moved && ++round->plan->streak < LONGEST_STREAK));
+    if (round->has_moved)
+        plan_wake_at(round->plan, round->now);
+}
+
+static void plan_environment(Plan *plan) {
+    // The garbage collector is taking its pods away from it, to be left running.
+    if (object_has_finalizer(plan->snapshot->self, FINALIZER_ORPHAN) &&
+        object_is_deleting(plan->snapshot->self))
+        return;
+    Round *round = round_load(plan, wish_of(plan));
+    advance(round);
+    roles_act(round);
+    bool has_let_go = hooks_act(round);
+    round_store(round);
+    plan->rest_ms = round->pods.count >= WIDE_REPLICAS ? WIDE_REST_MS : 0;
+    plan->is_done = object_is_deleting(round->self) && round->state == STATE_STANDBY &&
+                    round->transition == TRANSITION_NONE && !round->pods.count && has_let_go;
+}
+
+// The pods are left as they are. When the Environment is deleted, they go with it.
+static void give_up(Plan *plan, Trouble trouble, const char *detail) {
+    const Snapshot *snapshot = plan->snapshot;
+    Cause cause = {"SystemError", text_printable(plan->arena, span_of(detail))};
+    if (trouble == TROUBLE_TOO_LARGE)
+        cause = (Cause){"TooLarge",
+                        "the Environment is too large to store; move long scripts into the image"};
+    plan->status = json_shallow_copy(plan->arena, snapshot->status);
+    json_put_string(plan->status, "phase", "Error");
+    json_put_string(plan->status, "reason", cause.reason);
+    json_put_string(plan->status, "message", cause.message);
+    Condition conditions[] = {{"Ready", CONDITION_FALSE, "Error"},
+                              {"Stalled", CONDITION_TRUE, cause.reason, cause.message}};
+    conditions_write(plan->status, snapshot->status, snapshot->now, conditions,
+                     COUNT_OF(conditions));
+    // Kept as the error, so that only an edit makes it try again.
+    if (trouble == TROUBLE_TOO_LARGE) {
+        Round *round = round_load(plan, &(Wish){0});
+        round->error = cause;
+        round->error_generation = snapshot->self->generation;
+        round_store(round);
+    }
+    plan->is_done = object_is_deleting(snapshot->self);
+}
+
+const Controller ENVIRONMENT_CONTROLLER = {KIND_ENVIRONMENT, true, plan_environment, give_up};

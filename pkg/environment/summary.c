@@ -1,0 +1,98 @@
+// What `kubectl get environments` and `kubectl wait` see.
+#include "api/conditions.h"
+#include "environment/round.h"
+
+#include <inttypes.h>
+
+static const char *describe(const Round *round, const Replica *replica) {
+    if (replica->obstacle.message)
+        return text_format(round->arena, "%s: %s", replica->host, replica->obstacle.message);
+    if (replica->failures && replica->role->last_failure)
+        return text_format(round->arena, "replacing %s", replica->role->last_failure);
+    return text_format(round->arena, "waiting for %s", replica->host);
+}
+
+// The replicas that are not where they should be: first one that is held up, else one at work.
+static Cause laggards(const Round *round) {
+    const Replica *shown = NULL;
+    int shown_weight = -1;
+    int64_t count = 0;
+    FOR_EACH_REPLICA (round, replica) {
+        if (replica_is_at(round, replica, walk_goal(round)))
+            continue;
+        count++;
+        int weight = (replica->obstacle.reason || replica->failures ? 2 : 0) +
+                     (replica->command != TRANSITION_NONE);
+        if (weight > shown_weight) {
+            shown = replica;
+            shown_weight = weight;
+        }
+    }
+    if (!shown)
+        return (Cause){0};
+    const char *reason =
+        text_or(shown->obstacle.reason, shown->failures ? "ReplicaFailed" : "AwaitingRoles");
+    const char *message = describe(round, shown);
+    if (count > 1)
+        message = text_format(round->arena, "%s (and %" PRId64 " more)", message, count - 1);
+    return (Cause){reason, message};
+}
+
+static Cause headline(const Round *round) {
+    if (round->error.reason)
+        return round->error;
+    if (round->wish->problems && round->transition == TRANSITION_NONE)
+        return (Cause){"InvalidSpec", round->wish->problems};
+    Cause cause = round->waiting.reason ? round->waiting : laggards(round);
+    if (cause.reason && round->transition != TRANSITION_NONE)
+        cause.message = text_format(round->arena, "%s: %s",
+                                    transition_info(round->transition)->name, cause.message);
+    if (cause.reason || !round->has_finished)
+        return cause;
+    const Json *last = json_at(round->runs, json_count(round->runs) - 1);
+    return (Cause){json_get_string(last, "reason"),
+                   text_format(round->arena,
+                               "run %" PRId64 " has ended; change spec.restart to start another",
+                               round->run_number)};
+}
+
+static const char *readiness(const Round *round, const Json *status) {
+    int64_t ready = 0;
+    int64_t wanted = 0;
+    const Json *roles = json_get(status, "roles");
+    for (size_t i = 0; i < json_count(roles); i++) {
+        ready += json_get_int(json_at(roles, i), "ready", 0);
+        wanted += json_get_int(json_at(roles, i), "replicas", 0);
+    }
+    return text_format(round->arena, "%" PRId64 "/%" PRId64, ready, wanted);
+}
+
+static ConditionStatus truth(bool holds) {
+    return holds ? CONDITION_TRUE : CONDITION_FALSE;
+}
+
+void summary_write(const Round *round, Json *status) {
+    bool is_at_rest = round->transition == TRANSITION_NONE;
+    bool is_stalled = is_at_rest && (round->error.reason || round->wish->problems);
+    bool is_error = is_stalled && (round->error.reason || round->state == STATE_STANDBY);
+    bool is_ready = is_at_rest && !is_stalled && round->state == walk_destination(round) &&
+                    roles_have_arrived(round);
+
+    // While the others are stopped after a failure, the phase stays what it was.
+    const char *phase = is_error ? "Error" : state_name(round->state);
+    if (round->error.reason && !is_at_rest)
+        phase = text_or(json_get_string(round->stored, "phase"), phase);
+    Cause cause = headline(round);
+    json_put_string(status, "phase", phase);
+    json_put_string(status, "reason", cause.reason);
+    json_put_string(status, "message", cause.message);
+    json_put_string(status, "ready", readiness(round, status));
+
+    Condition conditions[3] = {{"Ready", truth(is_ready), phase},
+                               {"Finished", truth(round->has_finished && is_ready), phase}};
+    if (!is_ready)
+        conditions[2] =
+            (Condition){is_stalled ? "Stalled" : "Reconciling", CONDITION_TRUE,
+                        is_stalled ? cause.reason : phase, is_stalled ? cause.message : NULL};
+    conditions_write(status, round->stored, round->now, conditions, is_ready ? 2 : 3);
+}

@@ -1,0 +1,229 @@
+// Which transition comes next, and how one is carried through: hooks, roles, hooks.
+#include "base/hash.h"
+#include "environment/round.h"
+
+#define DEFAULT_TIMEOUT_MS (90 * SECOND_MS)
+
+enum { RUNS_KEPT = 20 };
+
+int64_t round_timeout_ms(const Round *round) {
+    int64_t timeout_ms = 0;
+    bool is_set = duration_parse(json_get_string(round->spec, "transitionTimeout"), &timeout_ms);
+    return is_set && timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS;
+}
+
+static int64_t restart_hash(const Round *round) {
+    return (int64_t)(uint32_t)hash_quick(json_span(json_get(round->spec, "restart")));
+}
+
+static State asked_state(const Round *round) {
+    if (object_is_deleting(round->self))
+        return STATE_STANDBY;
+    return state_named(json_get_string(round->spec, "state"), STATE_RUNNING);
+}
+
+State walk_destination(const Round *round) {
+    return MIN(asked_state(round), round->has_finished ? STATE_CONFIGURED : STATE_RUNNING);
+}
+
+State walk_goal(const Round *round) {
+    bool has_begun = round->transition != TRANSITION_NONE && round->stage != STAGE_BEFORE;
+    return has_begun ? transition_info(round->transition)->to : round->state;
+}
+
+// The highest state that still fits the spec, and for a run that must end for it, the reason.
+static State ceiling(const Round *round, const char **reason) {
+    const Wish *wish = round->wish;
+    *reason = "Changed";
+    if (round->state >= STATE_DEPLOYED &&
+        (round->must_redeploy || (wish->roles && !text_equal(wish->roles, round->frozen_roles))))
+        return STATE_STANDBY;
+    if (round->state >= STATE_CONFIGURED &&
+        (!round->configuration ||
+         (wish->params && !text_equal(wish->params, round->frozen_params))))
+        return STATE_DEPLOYED;
+    *reason = "Restarted";
+    if (wish->problems)
+        return round->state;
+    if (round->state == STATE_RUNNING && round->run_restart != restart_hash(round))
+        return STATE_CONFIGURED;
+    return STATE_RUNNING;
+}
+
+// The record of the newest run, unless that has ended.
+static Json *open_run(const Round *round) {
+    Json *run = (Json *)json_at(round->runs, json_count(round->runs) - 1);
+    return json_has(run, "finishedAt") ? NULL : run;
+}
+
+static void explain_run(Round *round, const char *reason) {
+    Json *run = open_run(round);
+    if (run)
+        json_put_string(run, "reason", reason);
+}
+
+static void close_run(Round *round) {
+    Json *run = open_run(round);
+    if (run)
+        json_put_time(run, "finishedAt", round->now);
+    round->run_started_at = (WallTime){0};
+}
+
+static void draw_run(Round *round) {
+    Json *runs = json_new_list(round->arena);
+    size_t count = json_count(round->runs);
+    for (size_t i = count - MIN(count, RUNS_KEPT - 1); i < count; i++)
+        json_append(runs, json_at(round->runs, i));
+    json_set_int(json_append_object(runs), "number", ++round->run_number);
+    round->runs = runs;
+    round->run_restart = restart_hash(round);
+}
+
+static void enter(Round *round, Transition transition, Stage stage) {
+    if (transition != round->transition)
+        round->transition_id = ++round->last_id;
+    round->transition = transition;
+    round->stage = stage;
+    round->has_moved = true;
+}
+
+// Freezes all that the transition will tell, so that a restart resumes the same one.
+static void begin(Round *round, Transition transition) {
+    enter(round, transition, STAGE_BEFORE);
+    if (transition == TRANSITION_DEPLOY)
+        round_set_roles(round, round->wish->roles);
+    if (transition == TRANSITION_DEPLOY || transition == TRANSITION_CONFIGURE)
+        round->frozen_params = round->wish->params;
+    if (transition == TRANSITION_CONFIGURE)
+        round->configuration = round->transition_id;
+    if (transition == TRANSITION_START)
+        draw_run(round);
+}
+
+static void rest(Round *round, State state) {
+    round->state = state;
+    round->transition = TRANSITION_NONE;
+    round->has_moved = true;
+    if (state != STATE_RUNNING)
+        close_run(round);
+    if (state == STATE_STANDBY) {
+        round_set_roles(round, NULL);
+        round->frozen_params = NULL;
+        round->must_redeploy = false;
+    }
+}
+
+// Gives up the transition under way. Some replicas may have made it, so the higher state counts.
+static void abandon(Round *round) {
+    if (round->transition == TRANSITION_NONE)
+        return;
+    State state = MAX(round->state, walk_goal(round));
+    round->must_redeploy |=
+        round->transition == TRANSITION_DEPLOY || round->transition == TRANSITION_DESTROY;
+    rest(round, state);
+}
+
+// Nothing may hold up a deletion, or the stop that follows a failure.
+void round_fault(Round *round, Cause cause) {
+    if (!round->fault.reason && !round->error.reason && !object_is_deleting(round->self))
+        round->fault = cause;
+}
+
+static void fail(Round *round) {
+    round->error = round->fault;
+    round->error_generation = round->self->generation;
+    round->fault = (Cause){0};
+    round->has_finished = false;
+    explain_run(round, round->error.reason);
+    abandon(round);
+    if (round->state == STATE_RUNNING)
+        enter(round, TRANSITION_STOP, STAGE_ROLES);
+    round->has_moved = true;
+}
+
+static void carry_on(Round *round) {
+    const TransitionInfo *info = transition_info(round->transition);
+    switch (round->stage) {
+    case STAGE_BEFORE:
+        if (hooks_advance(round, info->before))
+            enter(round, round->transition, STAGE_ROLES);
+        break;
+    case STAGE_ROLES:
+        if (!roles_have_arrived(round))
+            break;
+        if (round->transition == TRANSITION_START) {
+            round->run_started_at = round->now;
+            if (open_run(round))
+                json_put_time(open_run(round), "startedAt", round->now);
+        } else {
+            close_run(round);
+        }
+        enter(round, round->transition, STAGE_AFTER);
+        break;
+    case STAGE_AFTER:
+        if (round->error.reason || hooks_advance(round, info->after))
+            rest(round, info->to);
+        break;
+    }
+}
+
+// A deploy can wait long on a pod that will never start, so an edit that undoes it does not wait.
+static bool is_pointless(const Round *round) {
+    if (object_is_deleting(round->self))
+        return transition_goes_up(round->transition);
+    return round->transition == TRANSITION_DEPLOY &&
+           (asked_state(round) == STATE_STANDBY ||
+            (round->wish->roles && !text_equal(round->wish->roles, round->frozen_roles)));
+}
+
+// Why the run ends by itself now, or NULL.
+static const char *natural_end(Round *round) {
+    int64_t length_ms = 0;
+    if (roles_finished(round))
+        return "RoleFinished";
+    if (duration_parse(json_get_string(round->spec, "runFor"), &length_ms) && length_ms &&
+        plan_deadline(round->plan, time_add(round->run_started_at, length_ms)))
+        return "TimeUp";
+    return NULL;
+}
+
+static void choose(Round *round) {
+    const char *reason = NULL;
+    State target = ceiling(round, &reason);
+    if (asked_state(round) < STATE_RUNNING || round->run_restart != restart_hash(round))
+        round->has_finished = false;
+    if (walk_destination(round) < STATE_RUNNING)
+        reason = object_is_deleting(round->self) ? "Deleted" : "Stopped";
+    target = MIN(target, walk_destination(round));
+    if (round->state == STATE_RUNNING && target == STATE_RUNNING) {
+        reason = natural_end(round);
+        if (!reason)
+            return;
+        round->has_finished = true;
+        target = STATE_CONFIGURED;
+    }
+    Transition next = transition_towards(round->state, target);
+    if (next == TRANSITION_STOP)
+        explain_run(round, reason);
+    if (next != TRANSITION_NONE)
+        begin(round, next);
+}
+
+void walk_advance(Round *round) {
+    if (round->fault.reason) {
+        fail(round);
+    } else if (is_pointless(round)) {
+        explain_run(round, "Deleted");
+        abandon(round);
+    } else if (round->transition != TRANSITION_NONE) {
+        carry_on(round);
+    } else if (!round->error.reason) {
+        choose(round);
+    } else if (round->self->generation != round->error_generation ||
+               object_is_deleting(round->self)) {
+        // Nobody knows what the failure left behind in the others, so they are reset.
+        round->error = (Cause){0};
+        round->configuration = 0;
+        round->has_moved = true;
+    }
+}
