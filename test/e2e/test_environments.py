@@ -30,7 +30,13 @@ trap exit TERM; httpd -f -p 8080 -h /tmp/www & wait
 def role(name, flags="", **more):
     control = {"port": 8080, "path": "/cgi-bin/control"}
     env = [{"name": "FLAGS", "value": flags}]
-    return {"name": name, "image": "busybox:1", "script": ROLE, "control": control, "env": env} | more
+    return {
+        "name": name,
+        "image": "busybox:1",
+        "script": ROLE,
+        "control": control,
+        "env": env,
+    } | more
 
 
 def plain(name, script=IDLE, **more):
@@ -82,7 +88,9 @@ def test_the_load_test_example_does_three_runs_on_the_same_pods(pawl):
         pawl.wait(
             "environment",
             "load-test",
-            lambda e, n=number: e["status"]["runNumber"] == n and condition(e, "Finished") == "True",
+            lambda e, n=number: (
+                e["status"]["runNumber"] == n and condition(e, "Finished") == "True"
+            ),
         )
     row = pawl.kubectl("get", "environment", "load-test").stdout.splitlines()[1].split()
     assert row[:5] == ["load-test", "Running", "Configured", "3", "4/4"]
@@ -96,7 +104,9 @@ def test_the_load_test_example_does_three_runs_on_the_same_pods(pawl):
     sink = timeline(pawl, "load-test-sink-0")
     for index in range(3):
         source = timeline(pawl, f"load-test-source-{index}")
-        assert [t for t, _ in source] == [t for t, _ in sink] == ["configure"] + ["start", "stop"] * 3
+        assert (
+            [t for t, _ in source] == [t for t, _ in sink] == ["configure"] + ["start", "stop"] * 3
+        )
         assert source[0][1] < sink[1][1]  # configured before anything starts
         for (transition, sink_at), (_, source_at) in zip(sink, source, strict=True):
             assert source_at < sink_at if transition == "stop" else sink_at < source_at
@@ -155,7 +165,9 @@ def test_roles_without_control_follow_their_files_and_end_the_run_by_exiting(paw
         status = pawl.wait(
             "environment",
             "batch",
-            lambda e, n=number: e["status"]["runNumber"] == n and condition(e, "Finished") == "True",
+            lambda e, n=number: (
+                e["status"]["runNumber"] == n and condition(e, "Finished") == "True"
+            ),
         )["status"]
         assert (status["phase"], status["reason"]) == ("Configured", "RoleFinished")
         address = pawl.get("pod", "batch-worker-0")["status"]["podIP"]
@@ -183,7 +195,9 @@ def test_a_role_that_refuses_babbles_or_hangs_leads_to_error(pawl):
     # The way out replaces only the replica that failed.
     good = pawl.get("pod", "refuses-good-0")["metadata"]["uid"]
     generation = edit(pawl, "refuses", state="Configured", restart="1")
-    assert condition({"status": settled(pawl, "refuses", "Configured", generation)}, "Ready") == "True"
+    assert (
+        condition({"status": settled(pawl, "refuses", "Configured", generation)}, "Ready") == "True"
+    )
     assert pawl.get("pod", "refuses-good-0")["metadata"]["uid"] == good
     assert transitions(pawl, "refuses-good-0")[3:] == ["reset", "configure"]
     assert transitions(pawl, "refuses-bad-0") == ["configure"]
@@ -208,7 +222,11 @@ def test_a_lost_replica_is_replaced_unless_it_is_critical(pawl):
 
 def test_changed_roles_deploy_again_and_hooks_keep_their_order(pawl):
     def hook(name, at, **more):
-        return {"name": name, "at": at, "workflow": {"steps": [{"name": "nap", "sleep": "1ms"}]}} | more
+        return {
+            "name": name,
+            "at": at,
+            "workflow": {"steps": [{"name": "nap", "sleep": "1ms"}]},
+        } | more
 
     stuck = {"workflow": {"steps": [{"name": "ask", "gate": {}}]}, "timeout": "300ms"}
     hooks = [
@@ -235,7 +253,10 @@ def test_changed_roles_deploy_again_and_hooks_keep_their_order(pawl):
 
 def test_a_bad_spec_is_named_before_any_pod_exists(pawl):
     cases = {
-        "cycle": ([plain("a", after=["b"]), plain("b", after=["a"])], "spec.roles[0].after: a cycle among a, b"),
+        "cycle": (
+            [plain("a", after=["b"]), plain("b", after=["a"])],
+            "spec.roles[0].after: a cycle among a, b",
+        ),
         "twice": ([plain("a"), plain("a")], 'spec.roles[1].name: "a" is used twice'),
         "typo": ([plain("sink"), plain("b", after=["snik"])], 'did you mean "sink"?'),
         "param": ([plain("a", inputs={"X": "params.rate"})], "spec.roles[0].inputs.X"),
