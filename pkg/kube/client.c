@@ -15,6 +15,7 @@
 
 enum {
     DEFAULT_IN_FLIGHT = 32,
+    RELAYED_IN_FLIGHT = 256,
     DEFAULT_BODY_BYTES = 16 << 20,
     MOST_TRIES = 5,
     REMEMBERED_WARNINGS = 64,
@@ -27,6 +28,12 @@ typedef struct Flow {
     struct Flow *prev, *next;
     UT_hash_handle hh;
 } Flow;
+
+// Slots, and the flows that wait for one.
+typedef struct {
+    Flow *flows_by_id, *turns;
+    size_t slots, slots_used;
+} Pool;
 
 typedef enum {
     CALL_QUEUED,   // in a flow
@@ -45,6 +52,7 @@ struct KubeCall {
 
     CallState state;
     KubeCall **list; // the one that it is in
+    Pool *pool;
     Flow *flow;
     bool holds_slot;
     int tries;
@@ -66,9 +74,10 @@ struct KubeClient {
     Credentials *credentials;
     IoTimer *dispatcher;
 
-    Flow *flows_by_id, *turns;
+    // What the server relays to a pod or a kubelet can hang for its whole timeout, so it is apart.
+    Pool direct, relayed;
     KubeCall *admitted, *under_way;
-    size_t queued_count, slots_used;
+    size_t queued_count;
     double tokens;
     MonotonicTime refilled_at;
     uint64_t warnings[REMEMBERED_WARNINGS];
@@ -90,20 +99,20 @@ static void leave_list(KubeCall *call) {
     call->flow = NULL;
     client->queued_count--;
     if (!flow->calls) {
-        HASH_DEL(client->flows_by_id, flow);
-        DL_DELETE(client->turns, flow);
+        HASH_DEL(call->pool->flows_by_id, flow);
+        DL_DELETE(call->pool->turns, flow);
         free(flow);
     }
 }
 
-static Flow *flow_with_id(KubeClient *client, uint64_t id) {
+static Flow *flow_with_id(Pool *pool, uint64_t id) {
     Flow *flow = NULL;
-    HASH_FIND(hh, client->flows_by_id, &id, sizeof id, flow);
+    HASH_FIND(hh, pool->flows_by_id, &id, sizeof id, flow);
     if (!flow) {
         flow = memory_alloc(sizeof *flow);
         flow->id = id;
-        HASH_ADD(hh, client->flows_by_id, id, sizeof id, flow);
-        DL_APPEND(client->turns, flow);
+        HASH_ADD(hh, pool->flows_by_id, id, sizeof id, flow);
+        DL_APPEND(pool->turns, flow);
     }
     return flow;
 }
@@ -114,7 +123,7 @@ static void enter(KubeCall *call, CallState state) {
     call->state = state;
     call->list = state == CALL_ADMITTED ? &client->admitted : &client->under_way;
     if (state == CALL_QUEUED) {
-        call->flow = flow_with_id(client, call->request.flow);
+        call->flow = flow_with_id(call->pool, call->request.flow);
         call->list = &call->flow->calls;
         client->queued_count++;
     }
@@ -130,8 +139,8 @@ static void detach(KubeCall *call) {
     if (call->timer)
         client->io->timer_free(client->io, call->timer);
     if (call->holds_slot) {
-        client->slots_used--;
-        if (client->turns)
+        call->pool->slots_used--;
+        if (call->pool->turns)
             dispatch_soon(client);
     }
 }
@@ -269,25 +278,44 @@ static void transmit(KubeCall *call, const Identity *identity) {
     call->transfer = client->io->http(client->io, &http);
 }
 
+static bool holds_slot_for(const KubeCall *calls, const Pool *pool, const Flow *flow) {
+    for (; calls; calls = calls->next)
+        if (calls->holds_slot && calls->pool == pool && calls->request.flow == flow->id)
+            return true;
+    return false;
+}
+
+// The last quarter of the slots goes to flows that hold none, so that one whose calls hang cannot
+// stop the others.
+static Flow *next_turn(const KubeClient *client, const Pool *pool) {
+    if (pool->slots_used >= pool->slots)
+        return NULL;
+    Flow *flow = pool->turns;
+    if (pool->slots_used >= pool->slots - pool->slots / 4)
+        while (flow && (holds_slot_for(client->admitted, pool, flow) ||
+                        holds_slot_for(client->under_way, pool, flow)))
+            flow = flow->next;
+    return flow;
+}
+
 // Admits one call of each flow in turn, for as long as there are slots and tokens.
-static void admit(KubeClient *client) {
+static void admit(KubeClient *client, Pool *pool) {
     const KubeClientOptions *options = &client->options;
     MonotonicTime now = client->io->monotonic_time(client->io);
     double earned = (double)(now.ms - client->refilled_at.ms) * options->qps / SECOND_MS;
     client->tokens = MIN(client->tokens + earned, (double)options->burst);
     client->refilled_at = now;
-    while (client->turns && client->slots_used < options->max_in_flight) {
+    for (Flow *flow = next_turn(client, pool); flow; flow = next_turn(client, pool)) {
         if (client->tokens < 1) {
             double wait_ms = (1 - client->tokens) * SECOND_MS / options->qps;
             client->io->timer_start(client->io, client->dispatcher,
                                     (int64_t)MIN(wait_ms, (double)HOUR_MS) + 1);
             return;
         }
-        Flow *flow = client->turns;
-        DL_DELETE(client->turns, flow);
-        DL_APPEND(client->turns, flow);
+        DL_DELETE(pool->turns, flow);
+        DL_APPEND(pool->turns, flow);
         client->tokens--;
-        client->slots_used++;
+        pool->slots_used++;
         flow->calls->holds_slot = true;
         enter(flow->calls, CALL_ADMITTED);
     }
@@ -295,7 +323,8 @@ static void admit(KubeClient *client) {
 
 static void dispatch(void *context) {
     KubeClient *client = context;
-    admit(client);
+    admit(client, &client->relayed);
+    admit(client, &client->direct);
     if (!client->admitted)
         return;
     Identity identity;
@@ -315,6 +344,7 @@ KubeCall *kube_send(KubeClient *client, const KubeRequest *request) {
         .client = client,
         .arena = arena,
         .request = *request,
+        .pool = request->accept == KUBE_ACCEPT_ANY ? &client->relayed : &client->direct,
         .url = wire_url(arena, client->config->server, request),
         .accept_header = wire_accept_header(request),
         .exchange = wire_exchange(request),
@@ -369,6 +399,8 @@ KubeClient *kube_client_new(Io *io, const Logger *logger, const KubeConfig *conf
             text_format(arena, "User-Agent: %s", text_or(options.user_agent, "pawl/" PAWL_VERSION)),
         .credentials = credentials_new(io, logger, config, dispatch_soon, client),
         .dispatcher = io->timer_new(io, dispatch, client),
+        .direct.slots = options.max_in_flight,
+        .relayed.slots = RELAYED_IN_FLIGHT,
         .tokens = (double)options.burst,
         .refilled_at = io->monotonic_time(io),
     };
@@ -378,8 +410,10 @@ KubeClient *kube_client_new(Io *io, const Logger *logger, const KubeConfig *conf
 void kube_client_free(KubeClient *client) {
     if (!client)
         return;
-    while (client->turns)
-        kube_cancel(client->turns->calls);
+    while (client->direct.turns)
+        kube_cancel(client->direct.turns->calls);
+    while (client->relayed.turns)
+        kube_cancel(client->relayed.turns->calls);
     while (client->admitted)
         kube_cancel(client->admitted);
     while (client->under_way)

@@ -10,7 +10,7 @@
 typedef struct {
     const char *phase;
     bool panics, is_deferrable;
-    int pods;
+    int pods, proxied_calls;
     WallTime wake_at;
 
     int rounds, bodies_built;
@@ -48,6 +48,9 @@ static void plan_toy(Plan *plan) {
             plan_create(plan, KIND_POD,
                         object_new_owned(plan->arena, KIND_POD, name, plan->snapshot->self));
     }
+    for (int i = 0; i < toy.proxied_calls; i++)
+        plan_ask(plan, (Request){VERB_PROXY, KIND_POD, text_format(plan->arena, "replica-%d", i),
+                                 .port = 80});
     CHECK(!toy.panics);
 }
 
@@ -215,6 +218,15 @@ static void no_more_is_built_than_can_be_sent(void **state) {
     assert_open(f, 1, 0);
 }
 
+static void calls_that_hang_hold_up_no_other(void **state) {
+    Fixture *f = start(*state, (Toy){"A", .pods = 100, .proxied_calls = 100}, NULL);
+    accept_write(f, "{'phase':'A','observedGeneration':1,'rev':1}");
+    assert_int_equal(script_count(f->script, "POST", "/proxy"), 100);
+    toy.phase = "B";
+    touch(f, 1);
+    accept_write(f, "{'phase':'B','observedGeneration':1,'rev':2}");
+}
+
 static void a_deferrable_change_waits_a_second_unless_an_effect_is_due(void **state) {
     Fixture *f = start(*state, (Toy){"A", .is_deferrable = true}, NULL);
     script_pass(f->script, 999);
@@ -312,6 +324,7 @@ int main(void) {
         ARENA_TEST(anothers_object_is_not_adopted),
         ARENA_TEST(a_reply_is_forgotten_only_by_a_stored_round),
         ARENA_TEST(no_more_is_built_than_can_be_sent),
+        ARENA_TEST(calls_that_hang_hold_up_no_other),
         ARENA_TEST(a_deferrable_change_waits_a_second_unless_an_effect_is_due),
         ARENA_TEST(failed_rounds_are_counted_until_the_controller_gives_up),
         ARENA_TEST(a_crash_and_an_invalid_status_count_but_an_outage_does_not),
