@@ -20,6 +20,7 @@ typedef struct {
     Lanes *lanes;
     IoCall *calls;
     struct SignalHandler *signals;
+    ev_timer trimmer;
     bool is_stopping;
 } System;
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -13,7 +14,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-enum { LARGEST_FILE_BYTES = 64 << 20 };
+enum { LARGEST_FILE_BYTES = 64 << 20, TRIM_INTERVAL_S = 10 };
 
 struct IoTimer {
     ev_timer watcher;
@@ -134,6 +135,12 @@ static const char *environment(Io *io, const char *name) {
     return getenv(name);
 }
 
+// By itself the C library returns only the top of the heap, and a burst's memory would stay.
+static void trim_heap(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)timer, (void)events;
+    malloc_trim(0);
+}
+
 Io *system_new(void) {
     (void)signal(SIGPIPE, SIG_IGN);
     System *system = memory_alloc(sizeof *system);
@@ -155,6 +162,8 @@ Io *system_new(void) {
     system->loop = memory_require(ev_default_loop(EVFLAG_NOENV)); // only this one sees children end
     system->arena = arena_new(ARENA_UNLIMITED);
     system->lanes = lanes_new(system);
+    ev_timer_init(&system->trimmer, trim_heap, TRIM_INTERVAL_S, TRIM_INTERVAL_S);
+    ev_timer_start(system->loop, &system->trimmer);
     return &system->io;
 }
 
@@ -167,6 +176,7 @@ void system_free(Io *io) {
     lanes_free(system->lanes);
     for (SignalHandler *handler = system->signals; handler; handler = handler->next)
         ev_signal_stop(system->loop, &handler->watcher);
+    ev_timer_stop(system->loop, &system->trimmer);
     ev_loop_destroy(system->loop);
     arena_free(system->arena);
     free(system);
@@ -174,10 +184,8 @@ void system_free(Io *io) {
 
 void system_run(Io *io) {
     System *system = system_of(io);
-    ev_ref(system->loop); // wait even with nothing to watch
     while (!system->is_stopping)
         ev_run(system->loop, EVRUN_ONCE);
-    ev_unref(system->loop);
     system->is_stopping = false;
 }
 

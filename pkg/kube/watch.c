@@ -260,7 +260,8 @@ static void on_stream_end(void *context, const KubeResponse *response) {
     int64_t lasted_ms = watch->io->monotonic_time(watch->io).ms - watch->started_at.ms;
     bool was_cut = response->was_sent && !response->status;
     bool was_healthy = watch->has_delivered || lasted_ms >= HEALTHY_AFTER_MS;
-    if (was_cut && lasted_ms >= watch->deadline_ms) {
+    bool is_overdue = lasted_ms >= watch->deadline_ms - SECOND_MS; // Io may time it differently
+    if (was_cut && is_overdue) {
         watch->io->reconnect(watch->io, HTTP_LANE_API); // its idle connections are as likely dead
         fail_as(watch, (HttpResponse){.failure = "the connection to the API server went silent"});
     } else if (was_cut && was_healthy) {

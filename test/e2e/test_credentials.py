@@ -63,16 +63,15 @@ def test_a_certificate_a_proxy_and_a_server_name(namespace, client_certificate):
     for name, pem in zip(("client.crt", "client.key"), client_certificate, strict=True):
         (operator.directory / name).write_text(pem)
     with Tunnel((server.hostname, server.port)) as tunnel:
-        route = {
-            "server": "https://api.invalid:6443",
-            "tls-server-name": "kubernetes.default.svc",
-            "proxy-url": tunnel.url,
-        }
-        operator.write_kubeconfig(
-            namespace.cluster.endpoint | route,
-            {"client-certificate": "client.crt", "client-key": "client.key"},
-        )
-        operator.start(env={"NO_PROXY": "*"})
+        route = {"server": "https://api.invalid:6443", "tls-server-name": "kubernetes.default.svc"}
+        endpoint = namespace.cluster.endpoint | route
+        user = {"client-certificate": "client.crt", "client-key": "client.key"}
+        operator.write_kubeconfig(endpoint, user)
+        environment = {"https_proxy": tunnel.url, "no_proxy": "other.invalid"}
+        operator.start(env=environment).stop()
+
+        operator.write_kubeconfig(endpoint | {"proxy-url": tunnel.url}, user)
+        operator.start(env={"no_proxy": "*"})
         assert_works(namespace)
         operator.stop()
     assert set(tunnel.asked) == {"api.invalid:6443"}

@@ -1,11 +1,12 @@
 #include "seeded/seed.h"
 
 #include "api/names.h"
+#include "model/sink.h"
 #include "seeded/chaos.h"
 #include "seeded/user.h"
 #include "sim.h"
 
-enum { FEATURE_CHANCE = 230 };
+enum { FEATURE_CHANCE = 230, SINK_FAILURE_CHANCE = 300 };
 
 #define CONVERGENCE_MS (30 * MINUTE_MS)
 #define SWEEP_MS (15 * MINUTE_MS)
@@ -27,6 +28,8 @@ void seed_play(Sim *sim) {
     sim->skips_schema = sim->seed % 8 != 0; // it would take a good part of the time
     user_start(sim, features);
     chaos_start(sim, features);
+    if (sim->seed % 4 == 1)
+        model_sink_start(sim)->failures = SINK_FAILURE_CHANCE;
     sim_run_for(sim, CHAOS_MS);
     chaos_heal(sim);
     // What ends one wait may begin another: a run is resumed, a late create lands.
