@@ -36,11 +36,11 @@ static void a_request_carries_its_headers_and_is_measured(void **state) {
                                       .body = span_of("[]"), .body_type = KUBE_JSON_PATCH});
     IoCall *call = stage_last(stage);
     assert_string_equal(call->line, "PATCH /api/v1/pods/p/status");
-    assert_string_equal(call->body, "[]");
+    assert_string_equal(call->request.body.data, "[]");
     assert_string_equal(call->headers, "User-Agent: agent\nAccept: application/json\n"
                                        "Content-Type: application/json-patch+json\n"
                                        "Authorization: Bearer t\nImpersonate-User: u\n");
-    stage_pass(stage, 7);
+    script_pass(stage->script, 7);
     stage_answer(stage, call, 200, "{}");
     assert_story(stage, "patch status 7ms;200;");
 }
@@ -71,11 +71,11 @@ static void flows_take_turns_and_the_lease_skips_the_line(void **state) {
 static void the_bucket_allows_a_burst_and_then_a_rate(void **state) {
     Stage *stage = *state;
     stage_connect(stage, (KubeClientOptions){.qps = 10, .burst = 3});
-    stage_pass(stage, HOUR_MS);
+    script_pass(stage->script, HOUR_MS);
     for (int i = 0; i < 20; i++)
         send_request(stage, (KubeRequest){.name = "p"});
     assert_int_equal(stage_count(stage), 3);
-    stage_pass(stage, 1050);
+    script_pass(stage->script, 1050);
     assert_int_equal(stage_count(stage), 13);
 }
 
@@ -86,9 +86,9 @@ static void only_what_was_not_acted_on_is_tried_again(void **state) {
     for (size_t try = 1; try <= 5; try++) {
         assert_int_equal(stage_count(stage), try);
         stage_respond(stage_last(stage), (HttpResponse){429, .retry_after_ms = 3000});
-        stage_pass(stage, 2999);
+        script_pass(stage->script, 2999);
         assert_int_equal(stage_count(stage), try);
-        stage_pass(stage, 1);
+        script_pass(stage->script, 1);
     }
     assert_story(stage, "429;");
 
@@ -99,13 +99,13 @@ static void only_what_was_not_acted_on_is_tried_again(void **state) {
     stage_answer(stage, stage_last(stage), 429, "");
     stage_respond(get(stage), busy);
     assert_story(stage, "503;429;");
-    stage_pass(stage, 1000);
+    script_pass(stage->script, 1000);
     stage_answer(stage, stage_last(stage), 200, "{}");
     assert_story(stage, "200;");
 }
 
 static bool writes_in_the_first_second(void *context) {
-    return ((Stage *)context)->now_ms < SECOND_MS;
+    return ((Stage *)context)->script->now_ms < 2 * SECOND_MS;
 }
 
 static void each_try_of_a_write_asks_leave(void **state) {
@@ -113,7 +113,7 @@ static void each_try_of_a_write_asks_leave(void **state) {
     stage_connect(stage, (KubeClientOptions){.may_write = writes_in_the_first_second});
     send_request(stage, (KubeRequest){KUBE_DELETE, .name = "p"});
     stage_answer(stage, stage_last(stage), 429, "");
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     assert_story(stage, "0 unsent: not sent, since this process may not write now;");
     get(stage);
     send_request(stage, (KubeRequest){KUBE_PUT, .name = "p", .lane = HTTP_LANE_LEASE});
@@ -123,12 +123,12 @@ static void each_try_of_a_write_asks_leave(void **state) {
 static void a_token_file_is_read_each_minute_and_after_a_401(void **state) {
     Stage *stage = *state;
     stage->config.token_file = "/token";
-    map_put(&stage->files, "/token", "one\n");
+    map_put(&stage->script->files, "/token", "one\n");
     stage_connect(stage, (KubeClientOptions){0});
     stage_answer(stage, get(stage), 401, "");
     assert_story(stage, "401;");
 
-    map_put(&stage->files, "/token", "two");
+    map_put(&stage->script->files, "/token", "two");
     IoCall *first = get(stage), *second = get(stage);
     assert_contains(second->headers, "Bearer one\n");
     stage_answer(stage, first, 401, "");
@@ -136,11 +136,11 @@ static void a_token_file_is_read_each_minute_and_after_a_401(void **state) {
     assert_int_equal(stage_count(stage), 5);
     assert_contains(stage_last(stage)->headers, "Bearer two\n");
 
-    map_put(&stage->files, "/token", "three");
-    stage_pass(stage, MINUTE_MS);
+    map_put(&stage->script->files, "/token", "three");
+    script_pass(stage->script, MINUTE_MS);
     assert_contains(get(stage)->headers, "Bearer three\n");
-    map_put(&stage->files, "/token", "x\nEvil: 1");
-    stage_pass(stage, MINUTE_MS);
+    map_put(&stage->script->files, "/token", "x\nEvil: 1");
+    script_pass(stage->script, MINUTE_MS);
     assert_contains(get(stage)->headers, "Bearer three\n");
     assert_false(text_contains(stage->log.data, "Evil"));
 }
@@ -163,13 +163,13 @@ static void a_plugin_runs_once_for_all_until_its_answer_fails(void **state) {
     assert_int_equal(stage_count(stage), 3);
     assert_contains(stage_last(stage)->headers, "Bearer one");
 
-    stage_pass(stage, HOUR_MS);
+    script_pass(stage->script, HOUR_MS);
     stage_exit(stage, get(stage), NULL,
                CREDENTIAL("'clientCertificateData':'c','clientKeyData':'k'"));
     assert_string_equal(stage_last(stage)->client_key, "k");
     assert_false(text_contains(stage_last(stage)->headers, "Bearer"));
 
-    stage_pass(stage, HOUR_MS);
+    script_pass(stage->script, HOUR_MS);
     stage_answer(stage, stage_last(stage), 401, "");
     stage_exit(stage, stage_last(stage), NULL, CREDENTIAL("'token':'three'"));
     stage_answer(stage, stage_last(stage), 401, "");
@@ -193,7 +193,7 @@ static void a_failing_plugin_is_explained_and_not_hammered(void **state) {
         assert_contains(stage->story.data, CASES[i][2]);
         assert_false(text_contains(stage->story.data, "secret"));
         stage->story = (Builder){.arena = stage->arena};
-        stage_pass(stage, SECOND_MS);
+        script_pass(stage->script, SECOND_MS);
     }
     get(stage); // left running, for the client's end to cancel
 }
@@ -224,7 +224,7 @@ static void a_callback_may_free_the_client_with_calls_in_every_state(void **stat
     send_request(stage, (KubeRequest){.name = ".."});
     send_request(stage, (KubeRequest){.lane = HTTP_LANE_LEASE});
     stage_answer(stage, last, 404, "");
-    stage_pass(stage, HOUR_MS);
+    script_pass(stage->script, HOUR_MS);
     assert_story(stage, "404;");
 }
 

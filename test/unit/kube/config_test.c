@@ -8,14 +8,14 @@
 
 static Error load(Stage *stage, KubeConfigChoice choice) {
     Error error = {0};
-    if (kube_config_load(&stage->io, stage->arena, choice, &stage->config, &error))
+    if (kube_config_load(&stage->script->io, stage->arena, choice, &stage->config, &error))
         return (Error){0};
     return error;
 }
 
 static Error load_entries(Stage *stage, const char *cluster, const char *user) {
     map_put(
-        &stage->files, "/d/config",
+        &stage->script->files, "/d/config",
         text_format(stage->arena,
                     "current-context: x\ncontexts: [{name: x, context: {cluster: c, user: u}}]\n"
                     "clusters: [{name: c, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n",
@@ -25,17 +25,17 @@ static Error load_entries(Stage *stage, const char *cluster, const char *user) {
 
 static void the_first_file_to_define_an_entry_wins_it_whole(void **state) {
     Stage *stage = *state;
-    map_put(&stage->environment, "KUBECONFIG", "/missing::/a/one:/empty:/b/two");
-    map_put(&stage->files, "/empty", "");
-    map_put(&stage->files, "/a/one",
+    map_put(&stage->script->environment, "KUBECONFIG", "/missing::/a/one:/empty:/b/two");
+    map_put(&stage->script->files, "/empty", "");
+    map_put(&stage->script->files, "/a/one",
             "users: [{name: u, user: {tokenFile: token}}]\nclusters: null\n"
             "contexts: [{name: other, context: {cluster: c, namespace: ns}}]");
-    map_put(&stage->files, "/b/two",
+    map_put(&stage->script->files, "/b/two",
             "current-context: x\ncontexts: [{name: x, context: {cluster: c, user: u}}]\n"
             "users: [{name: u, user: {as: someone}}]\n"
             "clusters: [{name: c, cluster: {server: 'h:1/k8s/', certificate-authority: ca}}]");
-    map_put(&stage->files, "/a/token", " secret\n");
-    map_put(&stage->files, "/b/ca", PEM);
+    map_put(&stage->script->files, "/a/token", " secret\n");
+    map_put(&stage->script->files, "/b/ca", PEM);
     const KubeConfig *config = &stage->config;
     assert_string_equal(load(stage, (KubeConfigChoice){0}).message, "");
     assert_string_equal(config->server, "https://h:1/k8s");
@@ -57,11 +57,11 @@ static void the_first_file_to_define_an_entry_wins_it_whole(void **state) {
 static void a_pod_uses_its_service_account(void **state) {
     Stage *stage = *state;
     assert_contains(load(stage, (KubeConfigChoice){0}).message, "--kubeconfig");
-    map_put(&stage->environment, "KUBERNETES_SERVICE_HOST", "fd00::1");
+    map_put(&stage->script->environment, "KUBERNETES_SERVICE_HOST", "fd00::1");
     assert_contains(load(stage, (KubeConfigChoice){0}).message, "automountServiceAccountToken");
-    map_put(&stage->files, ACCOUNT "token", "t");
-    map_put(&stage->files, ACCOUNT "ca.crt", PEM);
-    map_put(&stage->files, ACCOUNT "namespace", "ns");
+    map_put(&stage->script->files, ACCOUNT "token", "t");
+    map_put(&stage->script->files, ACCOUNT "ca.crt", PEM);
+    map_put(&stage->script->files, ACCOUNT "namespace", "ns");
     assert_string_equal(load(stage, (KubeConfigChoice){0}).message, "");
     assert_string_equal(stage->config.server, "https://[fd00::1]:443");
     assert_string_equal(stage->config.token_file, ACCOUNT "token");

@@ -1,29 +1,13 @@
-// A scripted Io on virtual time: it keeps each request, and the test plays the server.
+// A client on a scripted Io, for tests that play the server.
 #pragma once
 
-#include "base/map.h"
 #include "kube/client.h"
+#include "support/script.h"
 #include "support/unit.h"
 
-// A request, or a program that was run.
-struct IoCall {
-    HttpRequest request;
-    Program program;
-    const char *line;    // "GET /api/v1/pods", or the program's arguments
-    const char *headers; // each ends in a newline; a program's environment likewise
-    const char *body, *client_key;
-    bool is_open;
-};
-
 typedef struct {
-    Io io;
     Arena *arena;
-    int64_t now_ms;
-    Map files, environment;
-    VECTOR(IoTimer *) timers;
-    VECTOR(IoCall *) calls;
-    int reconnects;
-
+    Script *script;
     Logger logger;
     Builder log;
     Builder story; // for a test's callbacks to write
@@ -37,7 +21,6 @@ int stage_setup(void **state);
 int stage_teardown(void **state);
 
 void stage_connect(Stage *stage, KubeClientOptions options);
-void stage_pass(Stage *stage, int64_t duration_ms);
 
 IoCall *stage_last(Stage *stage); // the newest call, once all that is due has happened
 size_t stage_count(Stage *stage); // of all calls so far, likewise

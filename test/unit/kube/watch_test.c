@@ -114,7 +114,7 @@ static void a_410_in_either_form_lists_again_without_an_error(void **state) {
     answer(stage, 200, AT("30"));
     answer(stage, 410, "");
     assert_story(stage, "begin done "); // twice in a row, so it waits
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     assert_story(stage, "begin ");
     kube_watch_free(watch);
 }
@@ -126,14 +126,14 @@ static void an_outage_is_told_backed_off_from_and_recovered_from(void **state) {
     for (size_t i = 0; i < COUNT_OF(WAITS_MS); i++) {
         answer(stage, 0, "");
         assert_story(stage, "error0 ");
-        stage_pass(stage, WAITS_MS[i] - 1);
+        script_pass(stage->script, WAITS_MS[i] - 1);
         assert_false(stage_last(stage)->is_open);
-        stage_pass(stage, 1);
+        script_pass(stage->script, 1);
     }
     assert_string_equal(stage_last(stage)->line, "GET /api/v1/pods?limit=1");
     answer(stage, 200, AT("100"));
     assert_contains(stage_last(stage)->line, "resourceVersion=10&timeoutSeconds=1");
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     answer(stage, 200, "");
     assert_story(stage, "recovered ");
     assert_contains(stage_last(stage)->line, "timeoutSeconds=35");
@@ -143,7 +143,7 @@ static void an_outage_is_told_backed_off_from_and_recovered_from(void **state) {
 static void a_server_that_went_back_in_time_is_listed_again(void **state) {
     Stage *stage = *state;
     KubeWatch *watch = start_at_10(stage);
-    stage_pass(stage, 5 * SECOND_MS);
+    script_pass(stage->script, 5 * SECOND_MS);
     answer(stage, 0, "");
     answer(stage, 200, AT("9"));
     assert_story(stage, "begin ");
@@ -155,10 +155,10 @@ static void silence_closes_every_connection_within_a_minute(void **state) {
     KubeWatch *watch = start_at_10(stage);
     int64_t timeout_ms = stage_last(stage)->request.timeout_ms;
     assert_in_range(timeout_ms, 36 * SECOND_MS, 50 * SECOND_MS);
-    stage_pass(stage, timeout_ms);
+    script_pass(stage->script, timeout_ms);
     answer(stage, 0, "");
     assert_story(stage, "error0 ");
-    assert_int_equal(stage->reconnects, 1);
+    assert_int_equal(stage->script->reconnects, 1);
     kube_watch_free(watch);
 }
 
@@ -167,12 +167,12 @@ static void garbage_and_instant_ends_do_not_spin(void **state) {
     KubeWatch *watch = start_at_10(stage);
     answer(stage, 200, "");
     assert_false(stage_last(stage)->is_open);
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     stage_stream(stage, stage_last(stage), "<html>\n" EVENT("ADDED", NAMED("a", "11")));
     assert_story(stage, "error0 ");
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     answer(stage, 404, "");
-    stage_pass(stage, SECOND_MS);
+    script_pass(stage->script, SECOND_MS);
     answer(stage, 200, "{}");
     assert_story(stage, "error404 begin error0 ");
     kube_watch_free(watch);

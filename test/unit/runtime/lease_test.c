@@ -1,6 +1,6 @@
 #include "runtime/lease.h"
 
-#include "script.h"
+#include "support/script.h"
 #include "support/unit.h"
 
 #define OTHERS(renewal)                                                                           \

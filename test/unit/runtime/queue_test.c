@@ -1,6 +1,6 @@
 #include "runtime/queue.h"
 
-#include "script.h"
+#include "support/script.h"
 #include "support/unit.h"
 
 typedef struct {

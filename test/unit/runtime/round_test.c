@@ -1,7 +1,7 @@
 // The round's contract, with a toy controller and a server played by hand.
 #include "runtime/runtime.h"
 
-#include "script.h"
+#include "support/script.h"
 #include "support/unit.h"
 
 #define SELF "/queues/q"

@@ -3,11 +3,15 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "io/io.h"
 
 struct IoCall {
     HttpRequest request;
-    const char *line; // "PUT /apis/..."
+    Program program;
+    const char *line;    // "PUT /apis/...", or the program's arguments
+    const char *headers; // or the program's environment; each ends in a newline
+    const char *client_key;
     bool is_open;
 };
 
@@ -17,6 +21,8 @@ typedef struct {
     int64_t now_ms, wall_offset_ms;
     VECTOR(IoTimer *) timers;
     VECTOR(IoCall *) calls;
+    int live_timers, reconnects;
+    Map files, environment;
 } Script;
 
 extern const Logger SILENT_LOGGER;

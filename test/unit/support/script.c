@@ -1,4 +1,4 @@
-#include "script.h"
+#include "support/script.h"
 
 #include "support/unit.h"
 
@@ -27,6 +27,7 @@ static IoTimer *timer_new(Io *io, void (*on_fire)(void *context), void *context)
     Script *script = (Script *)io;
     IoTimer *timer = arena_copy(script->arena, &(IoTimer){on_fire, context}, sizeof *timer);
     VECTOR_PUSH(script->arena, &script->timers, timer);
+    script->live_timers++;
     return timer;
 }
 
@@ -40,28 +41,74 @@ static void timer_stop(Io *io, IoTimer *timer) {
     timer->due_ms = 0;
 }
 
+static void timer_free(Io *io, IoTimer *timer) {
+    timer_stop(io, timer);
+    ((Script *)io)->live_timers--;
+}
+
+static const char *joined(Arena *arena, const char *const *words, const char *ending) {
+    Builder text = {.arena = arena};
+    for (; *words; words++)
+        builder_format(&text, "%s%s", *words, ending);
+    return builder_text(&text);
+}
+
+static IoCall *open_call(Script *script, IoCall call) {
+    call.is_open = true;
+    IoCall *kept = arena_copy(script->arena, &call, sizeof call);
+    VECTOR_PUSH(script->arena, &script->calls, kept);
+    return kept;
+}
+
 static IoCall *http(Io *io, const HttpRequest *request) {
-    Script *script = (Script *)io;
-    IoCall *call = ARENA_NEW(script->arena, IoCall);
-    *call = (IoCall){*request, text_format(script->arena, "%s %s", request->method, request->url),
-                     true};
-    call->request.body.data = text_from_span(script->arena, request->body);
-    VECTOR_PUSH(script->arena, &script->calls, call);
-    return call;
+    Arena *arena = ((Script *)io)->arena;
+    IoCall call = {
+        .request = *request,
+        .line = text_format(arena, "%s %s", request->method, request->url),
+        .headers = joined(arena, request->headers, "\n"),
+        .client_key = text_copy(arena, request->transport->client_key_pem),
+    };
+    call.request.body.data = text_from_span(arena, request->body);
+    return open_call((Script *)io, call);
+}
+
+static IoCall *run(Io *io, const Program *program) {
+    Arena *arena = ((Script *)io)->arena;
+    return open_call((Script *)io, (IoCall){.program = *program,
+                                            .line = joined(arena, program->arguments, " "),
+                                            .headers = joined(arena, program->environment, "\n")});
 }
 
 static void cancel(Io *io, IoCall *call) {
     (void)io;
+    assert_true(call->is_open);
     call->is_open = false;
+}
+
+static void reconnect(Io *io, HttpLane lane) {
+    (void)lane;
+    ((Script *)io)->reconnects++;
+}
+
+static bool read_file(Io *io, Arena *arena, const char *path, Span *content, Error *error) {
+    const char *text = map_get(&((Script *)io)->files, path);
+    *content = span_of(text_copy(arena, text_or(text, "")));
+    return text || error_set(error, ERROR_NOT_FOUND, "cannot read %s", path);
+}
+
+static const char *environment(Io *io, const char *name) {
+    return map_get(&((Script *)io)->environment, name);
 }
 
 Script *script_new(Arena *arena) {
     Script *script = ARENA_NEW(arena, Script);
     *script = (Script){{wall_time, monotonic_time, no_jitter, timer_new, timer_start, timer_stop,
-                        .timer_free = timer_stop, .http = http, .cancel = cancel},
+                        timer_free, http, run, cancel, reconnect, read_file, environment},
                        arena,
                        .now_ms = SECOND_MS,
-                       .wall_offset_ms = 20000 * DAY_MS};
+                       .wall_offset_ms = 20000 * DAY_MS,
+                       .files = {arena},
+                       .environment = {arena}};
     return script;
 }
 
