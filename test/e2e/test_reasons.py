@@ -7,14 +7,20 @@ from harness import REPO
 PACKAGES = ("environment", "pipeline", "pod", "queue", "report", "workflow")
 
 # Any other string of one capitalized word in those packages counts as a reason.
-PHASES = """Aborted Crashing Failed Paused Restarting Running Standby Starting Succeeded Up"""
+PHASES = """
+    Aborted After Before Configured Crashing Deployed Failed Paused Restarting Roles Running Standby
+    Starting Succeeded Up
+"""
 CONDITIONS = """False Finished Ready Reconciling SignalsValid Stalled True"""
-SPEC_VALUES = """All Auto Replace Skip Wait"""
+SPEC_VALUES = """
+    AfterConfigure AfterDeploy AfterDestroy AfterReset AfterStart AfterStop All Auto BeforeConfigure
+    BeforeDeploy BeforeDestroy BeforeReset BeforeStart BeforeStop Replace Skip Wait
+"""
 KUBERNETES_WORDS = """
     Always ContainerCreating ContainerStatusUnknown ContainersReady DeadlineExceeded Event
     FallbackToLogsOnError Many Mi Never None Normal NotIn OnFailure OnRootMismatch PodInitializing
     PodReadyToStartContainers PodScheduled Prefix ReadWriteOnce Recreate ReplicaFailure
-    Unauthorized Warning
+    Status Unauthorized Warning
 """
 NOT_REASONS = set(f"{PHASES} {CONDITIONS} {SPEC_VALUES} {KUBERNETES_WORDS}".split())
 
@@ -34,5 +40,7 @@ def test_the_page_matches_the_code():
     first_cells = re.findall(r"^\|([^|]*)\|", page, re.MULTILINE)
     documented = set(re.findall(r"`(\w+)`", " ".join(first_cells)))
 
-    assert not words - documented - NOT_REASONS, "add these to docs/reasons.md, or to NOT_REASONS"
-    assert not documented - words - set(PASSED_ON.split()), "the code no longer gives these"
+    missing = sorted(words - documented - NOT_REASONS)
+    assert not missing, f"add {missing} to docs/reasons.md, or to NOT_REASONS"
+    stale = sorted(documented - words - set(PASSED_ON.split()))
+    assert not stale, f"the code no longer gives {stale}"
