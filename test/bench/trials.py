@@ -236,7 +236,10 @@ def live_runs(stage: Stage) -> Sample:
 def finished_runs(stage: Stage) -> Sample:
     def memory_after(count: int) -> float:
         stage.drive(
-            "Workflow", lambda name: stage.make.one_step(name, keep_pods="None"), count, window=100
+            "Workflow",
+            lambda name: stage.make.one_step(name, keep_pods="None"),
+            count,
+            stage.size(100),
         )
         stage.settle()
         return stage.memory_mib()

@@ -85,8 +85,12 @@ const Object *world_object(const World *world, Kind kind, const char *name) {
     return entry ? entry->object : NULL;
 }
 
+const Json *world_manifest(const World *world, Kind kind, const char *name) {
+    return require_entry(world, kind, name)->manifest;
+}
+
 const Json *world_status(const World *world, Kind kind, const char *name) {
-    return json_get(require_entry(world, kind, name)->manifest, "status");
+    return json_get(world_manifest(world, kind, name), "status");
 }
 
 static const Object *find(void *context, Kind kind, const char *name) {

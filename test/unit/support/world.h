@@ -36,6 +36,7 @@ const Object *world_edit(World *world, Kind kind, const char *name, const char *
 void world_remove(World *world, Kind kind, const char *name);
 
 const Object *world_object(const World *world, Kind kind, const char *name); // NULL if absent
+const Json *world_manifest(const World *world, Kind kind, const char *name);
 const Json *world_status(const World *world, Kind kind, const char *name);
 
 // One round, with an empty memo. The status is stored at once; no request has any effect.
