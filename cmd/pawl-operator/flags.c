@@ -35,7 +35,7 @@ enum { MILLION = 1000 * 1000 };
 
 static const Flag FLAGS[] = {
     {"kubeconfig", FLAG_TEXT, AT(kubeconfig), "FILE", NULL,
-     "Default: $KUBECONFIG, else the pod's service account, else ~/.kube/config."},
+     "Default: $KUBECONFIG, else ~/.kube/config, else the pod's service account."},
     {"context", FLAG_TEXT, AT(context), "NAME", NULL, "The kubeconfig's context to use."},
     {"namespace", FLAG_NAMESPACES, AT(runtime.namespaces), "NAME", NULL,
      "Work only in this namespace. Repeat it, or use commas. Default: all."},

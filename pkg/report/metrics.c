@@ -116,8 +116,6 @@ void metrics_count_exchange(Metrics *metrics, const KubeExchange *exchange) {
     }
     metrics_observe(metrics, METRIC_API_SECONDS, LABELS(exchange->verb, resource),
                     (double)exchange->latency_ms / SECOND_MS);
-    if (text_equal(exchange->verb, "list")) // a watch follows
-        metrics_add(metrics, METRIC_WATCH_RESTARTS, LABELS(resource), 0);
 }
 
 static void measure_process(Metrics *metrics, Arena *arena) {

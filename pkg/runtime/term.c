@@ -169,6 +169,8 @@ Term *term_new(TermOptions options) {
         Feed *feed = &term->feeds[i];
         Shelf *shelf = &term->cache->shelves[i];
         *feed = (Feed){term, shelf};
+        metrics_add(options.metrics, METRIC_WATCH_RESTARTS,
+                    LABELS(kind_info(shelf->watched->kind)->plural), 0);
         feed->watch =
             kube_watch_new(term->client, &(WatchOptions){
                                              .kind = shelf->watched->kind,
