@@ -1,0 +1,61 @@
+#include "support/dice.h"
+#include "support/unit.h"
+#include "workflow/gathered.h"
+
+static Gathered stored_again(Arena *arena, Gathered *gathered) {
+    return gathered_decode(arena, span_of(gathered_encode(arena, gathered)));
+}
+
+static void the_stored_form_is_one_line_for_each_item(void **state) {
+    Gathered gathered = {0};
+    gathered_add(*state, &gathered, 2, json_literal(*state, "{'a':'x\\ny','b':[1,2]}"));
+    gathered_add(*state, &gathered, 0, json_literal(*state, "{'b':[],'c':true}"));
+    assert_string_equal(gathered_encode(*state, &gathered),
+                        "v1 [\"a\",\"b\"]\nnull,[]\n\n\"x\\ny\",[1,2]\n");
+    assert_json(*state, gathered_lists(*state, &gathered, 4),
+                "{'a':[null,null,'x\\ny',null],'b':[[],null,[1,2],null]}");
+}
+
+static void no_items_give_empty_lists_and_no_outputs_give_nothing(void **state) {
+    Gathered gathered = {0};
+    gathered_add(*state, &gathered, 0, NULL);
+    assert_null(gathered_encode(*state, &gathered));
+    assert_null(gathered_lists(*state, &gathered, 1));
+    gathered_name(*state, &gathered, json_literal(*state, "{'a':'int'}"));
+    assert_json(*state, gathered_lists(*state, &gathered, 0), "{'a':[]}");
+}
+
+static void values_come_out_in_input_order_however_they_went_in(void **state) {
+    enum { TOTAL = 50 };
+    Arena *arena = *state;
+    Dice dice = {7};
+    for (int trial = 0; trial < 20; trial++) {
+        const Json *values[TOTAL] = {0};
+        Gathered gathered = {0};
+        for (int turn = 0; turn < 60; turn++) {
+            size_t index = dice_below(&dice, TOTAL);
+            if (values[index])
+                continue;
+            Json *outputs = json_new_object(arena);
+            Json *value = json_edit_list(outputs, "v");
+            json_append(value, dice_json(&dice, arena, 2));
+            values[index] = value;
+            gathered_add(arena, &gathered, (int64_t)index, outputs);
+            if (dice_below(&dice, 3) == 0)
+                gathered = stored_again(arena, &gathered);
+        }
+        const Json *list = json_get(gathered_lists(arena, &gathered, TOTAL), "v");
+        assert_int_equal(json_count(list), TOTAL);
+        for (size_t index = 0; index < TOTAL; index++)
+            assert_true(json_equal(json_at(list, index), values[index]));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(the_stored_form_is_one_line_for_each_item),
+        ARENA_TEST(no_items_give_empty_lists_and_no_outputs_give_nothing),
+        ARENA_TEST(values_come_out_in_input_order_however_they_went_in),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
