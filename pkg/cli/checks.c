@@ -2,6 +2,7 @@
 #include "api/schema.h"
 #include "cli/session.h"
 #include "cli/sources.h"
+#include "environment/spec.h"
 #include "graph/definition.h"
 #include "pipeline/spec.h"
 #include "zone/zone.h"
@@ -86,6 +87,8 @@ static void check_spec(Cli *cli, Sources *sources, const Source *source, Kind ki
     } else if (kind == KIND_PIPELINE) {
         settings.zones = zones_new(cli->arena, cli->io);
         pipeline_check(cli->arena, name_of(source->object), spec, &settings, problems);
+    } else if (kind == KIND_ENVIRONMENT) {
+        environment_check(cli->arena, name_of(source->object), spec, &settings, problems);
     }
 }
 

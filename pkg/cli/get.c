@@ -34,11 +34,6 @@ static const Json *list_runs_of(Cli *cli, Arena *arena, const char *pipeline) {
                            (KubeRequest){.kind = KIND_WORKFLOW, .label_selector = label});
 }
 
-static const Json *list_pods_of(Cli *cli, Arena *arena, const char *environment) {
-    const char *label = text_format(arena, LABEL_ENVIRONMENT "=%s", environment);
-    return try_list(cli, arena, (KubeRequest){.kind = KIND_POD, .label_selector = label});
-}
-
 // Returns whether it had to read more than `object`.
 static bool draw(Cli *cli, Page *page, const Json *object, size_t max_lines) {
     Arena *arena = page->arena;
@@ -53,10 +48,10 @@ static bool draw(Cli *cli, Page *page, const Json *object, size_t max_lines) {
     if (kind == KIND_PIPELINE)
         view_pipeline(&view, object, list_runs_of(cli, arena, name_of(object)));
     else if (kind == KIND_ENVIRONMENT)
-        view_environment(&view, object, list_pods_of(cli, arena, name_of(object)));
+        view_environment(&view, object);
     else
         view_queue(&view, object);
-    return kind != KIND_QUEUE;
+    return kind == KIND_PIPELINE;
 }
 
 static void print_view(Cli *cli, const Json *object) {
@@ -202,8 +197,14 @@ bool command_get(Cli *cli) {
     const Json *object = NULL;
     if (cli->words.count == 0)
         return list_runs(cli);
-    if (!session_find_named(cli, &object))
-        return false;
+    if (!session_find_named(cli, &object)) {
+        // Out of habit from kubectl: get workflows.
+        Kind kind =
+            cli->words.count == 1 ? kind_from_word(cli->arena, cli_word(cli, 0)) : KIND_NONE;
+        if (kind && kind != KIND_WORKFLOW)
+            cli_fail(cli, "name one, or list them with kubectl get %s", kind_info(kind)->plural);
+        return kind == KIND_WORKFLOW && list_runs(cli);
+    }
     if (cli_switch(cli, FLAG_WATCH))
         return watch_object(cli, object, true);
     if (cli_flag(cli, FLAG_OUTPUT))

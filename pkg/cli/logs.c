@@ -90,6 +90,9 @@ static void read_pod(Logs *logs, Member *member, const Json *pod) {
                                 : text_equal(string_at(pod, "status.phase"), "Failed");
     const char *obstacle =
         text_or(string_at(state, "waiting.reason"), string_at(pod, "status.reason"));
+    if (!json_find(json_path(pod, "spec.containers"), "name", logs->container) &&
+        !json_find(json_path(pod, "spec.initContainers"), "name", logs->container))
+        obstacle = "the pod has none of that name";
     if (!text_equal(obstacle, member->obstacle))
         member->obstacle = text_copy(logs->cli->arena, obstacle);
 }

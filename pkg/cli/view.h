@@ -16,10 +16,10 @@ void view_steps(const View *view, const RunTree *tree, size_t max_rows);
 // Why a run has failed or is not moving, and what to try. Nothing if all is well.
 void view_advice(const View *view, const RunTree *tree);
 
-// `runs` and `pods` are JSON lists.
+// `runs` is a JSON list.
 void view_runs(const View *view, const Json *runs, size_t max_rows);
 void view_pipeline(const View *view, const Json *pipeline, const Json *runs);
-void view_environment(const View *view, const Json *environment, const Json *pods);
+void view_environment(const View *view, const Json *environment);
 void view_queue(const View *view, const Json *queue);
 
 Style phase_style(const char *phase);

@@ -1,6 +1,4 @@
 // Lists of runs, and the kinds that are not runs.
-#include "api/conditions.h"
-#include "api/names.h"
 #include "cli/session.h"
 #include "cli/view.h"
 
@@ -8,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECENT_RUNS = 10, HOLDERS_SHOWN = 50 };
+enum { RECENT_RUNS = 10, RECENT_HOOKS = 5, HOLDERS_SHOWN = 50 };
 
 #define ADD_CELLS(arena, cells, ...)                                \
     add_cells((arena), (cells), (const char *const[]){__VA_ARGS__}, \
@@ -112,29 +110,41 @@ void view_pipeline(const View *view, const Json *pipeline, const Json *runs) {
     view_runs(view, runs, RECENT_RUNS);
 }
 
-static void draw_roles(const View *view, const Json *roles, const Json *pods) {
+static void draw_roles(const View *view, const Json *environment) {
     Arena *arena = view->page->arena;
+    const Json *roles = json_path(environment, "spec.roles");
     TextList cells = {0};
-    size_t columns = ADD_CELLS(arena, &cells, "ROLE", "READY", "CRITICAL", "AFTER");
+    size_t columns = ADD_CELLS(arena, &cells, "ROLE", "READY", "CRITICAL", "FAILURES");
     for (size_t i = 0; i < json_count(roles); i++) {
         const Json *role = json_at(roles, i);
-        const char *name = json_get_string(role, "name");
-        size_t ready = 0;
-        for (size_t j = 0; j < json_count(pods); j++)
-            ready += text_equal(label_of(json_at(pods, j), LABEL_ROLE), name) &&
-                     condition_is_true(json_get(json_at(pods, j), "status"), "Ready");
-        Builder after = {.arena = arena};
-        for (size_t j = 0; j < json_count(json_get(role, "after")); j++)
-            builder_format(&after, "%s%s", j ? ", " : "",
-                           text_or(json_string(json_at(json_get(role, "after"), j)), ""));
+        const char *name = text_or(json_get_string(role, "name"), "");
+        const Json *status = json_find(json_path(environment, "status.roles"), "name", name);
+        const char *failure = json_get_string(status, "lastFailure");
+        if (failure)
+            failure = text_format(arena, "%s, last: %s", number_at(arena, status, "failures", 1),
+                                  failure);
         ADD_CELLS(arena, &cells, name,
-                  text_format(arena, "%zu/%s", ready, number_at(arena, role, "replicas", 1)),
-                  json_bool(json_get(role, "critical"), true) ? "yes" : "no", builder_text(&after));
+                  text_format(arena, "%s/%s", number_at(arena, status, "ready", 0),
+                              number_at(arena, role, "replicas", 1)),
+                  json_bool(json_get(role, "critical"), true) ? "yes" : "no", failure);
     }
     draw_table(view, &cells, columns);
 }
 
-void view_environment(const View *view, const Json *environment, const Json *pods) {
+static void draw_hooks(const View *view, const Json *runs) {
+    Arena *arena = view->page->arena;
+    TextList cells = {0};
+    size_t columns = ADD_CELLS(arena, &cells, "HOOK", "PHASE", "WORKFLOW");
+    for (size_t i = json_count(runs); i-- > 0 && json_count(runs) - i <= RECENT_HOOKS;) {
+        const Json *run = json_at(runs, i);
+        ADD_CELLS(arena, &cells, json_get_string(run, "hook"),
+                  text_or(json_get_string(run, "phase"), "Running"),
+                  json_get_string(run, "workflow"));
+    }
+    draw_table(view, &cells, columns);
+}
+
+void view_environment(const View *view, const Json *environment) {
     Arena *arena = view->page->arena;
     const Json *status = json_get(environment, "status");
     view_title(
@@ -143,7 +153,8 @@ void view_environment(const View *view, const Json *environment, const Json *pod
     draw_cause(view, environment);
     if (text_equal(json_get_string(status, "phase"), "Error"))
         view_fact(view, "Try", STYLE_PLAIN, "Mend the cause, then change spec.restart.");
-    draw_roles(view, json_path(environment, "spec.roles"), pods);
+    draw_roles(view, environment);
+    draw_hooks(view, json_get(status, "hookRuns"));
 
     const Json *runs = json_get(status, "runs");
     TextList cells = {0};

@@ -10,6 +10,7 @@ from trials import BRIEF_TRIES, Sample
 
 TRIALS: dict[str, Callable[[Stage], Sample]] = {
     "idle": trials.idle,
+    "lint": trials.lint,
     "real bare chain": lambda stage: trials.bare_chain(stage, 15, 1),
     "real chain": lambda stage: trials.pawl_chain(stage, stage.size(15), 1),
     "environment": trials.lockstep,
@@ -61,6 +62,10 @@ def growth(unit: str, small: Sample, large: Sample) -> Iterator[Figure]:
 
 def idle(sample: Sample) -> Iterator[Figure]:
     yield Figure("Memory, idle", sample["mib"], "MiB", "at most", 16)
+
+
+def lint(sample: Sample) -> Iterator[Figure]:
+    yield Figure("Lint of a file of 2,500 steps", sample["ms"], "ms", "under", 100)
 
 
 def real_chain(bare: Sample, pawl: Sample) -> Iterator[Figure]:
@@ -182,6 +187,7 @@ class Case:
 
 CASES = {
     "idle": Case(("idle",), idle, 3),
+    "lint": Case(("lint",), lint, 2),
     "chain": Case(("bare chain", "chain", "one run"), chain, 8),
     "one-step": Case(("one job", "one run"), one_step, 5),
     "fan-out": Case(("bare fan-out", "indexed job", "fan-out"), fan_out, 45),

@@ -1,6 +1,7 @@
 """Each trial does one kind of work on a stage of its own, and returns what it measured."""
 
 import json
+import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
 
+import yaml
 from client import BenchError, Object, Tally
 from stage import Stage, run_is_done
 from workloads import ENDLESS_STEP, environment, pawl_object
@@ -49,6 +51,18 @@ def idle(stage: Stage) -> Sample:
     stage.start_operator()
     time.sleep(2)
     return {"mib": stage.memory_mib()}
+
+
+def lint(stage: Stage) -> Sample:
+    text = yaml.dump(json.loads(json.dumps(stage.make.layers("lint", 50, 50)))).encode()
+    command = [str(stage.lab.settings.build / "kubectl-pawl"), "lint", "--filename=-"]
+
+    def once() -> float:
+        start = time.monotonic()
+        subprocess.run(command, input=text, stdout=subprocess.DEVNULL, check=True)
+        return time.monotonic() - start
+
+    return {"ms": 1000 * median(once() for _ in range(BRIEF_TRIES))}
 
 
 def bare_chain(stage: Stage, full_steps: int, tries: int) -> Sample:

@@ -51,6 +51,9 @@ BROKEN = [
         "spec.template.steps[0].when",
         "template: {steps: [{name: a, gate: {}, when: x}]}",
     ),
+    ("Environment", "spec.roles[1].name", "roles: [{name: a, image: i}, {name: a, image: i}]"),
+    ("Environment", "spec.roles[0].after[0]", "roles: [{name: a, image: i, after: [b]}]"),
+    ("Environment", "spec.state", "{state: Started, roles: [{name: a, image: i}]}"),
     ("Queue", "spec.slots", "slots: -1"),
 ]
 TRICKY = """\
@@ -99,7 +102,9 @@ def test_lint_and_the_cluster_refuse_the_same_field(pawl):
     refusals = pawl.apply(stream, check=False).stderr
     for n, (kind, field, _) in enumerate(BROKEN):
         if pawl.find(kind, f"c{n}"):
-            failed = pawl.wait(kind, f"c{n}", lambda item: item["status"]["phase"] == "Failed")
+            failed = pawl.wait(
+                kind, f"c{n}", lambda item: item["status"]["reason"] == "InvalidSpec"
+            )
             assert field in failed["status"]["message"]
         else:
             assert field in refusals

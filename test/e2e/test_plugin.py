@@ -12,7 +12,7 @@ import termios
 
 import yaml
 
-from harness import workflow
+from harness import eventually, workflow
 from harness.waiting import TIMEOUT
 
 REPORT = """
@@ -164,7 +164,7 @@ def test_the_live_view_fits_a_narrow_terminal(pawl):
     assert max(map(len, text.splitlines())) <= 40
 
 
-def test_pipelines_and_queues(pawl):
+def test_pipelines_queues_and_environments(pawl):
     def manifest(kind, name, spec):
         return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
@@ -177,6 +177,11 @@ def test_pipelines_and_queues(pawl):
     tick = {"cron": {"schedule": "0 0 29 2 *"}, "params": {"day": "trigger.date"}}
     pawl.apply(
         manifest("Queue", "one", {}),
+        manifest(
+            "Environment",
+            "rig",
+            {"roles": [{"name": "sink", "image": "busybox:1", "script": "exec sleep 999"}]},
+        ),
         manifest("Pipeline", "nightly", {"template": template, "triggers": [tick]}),
     )
     assert "requiredParams" in plugin(pawl, "run", "nightly", code=1)
@@ -194,14 +199,32 @@ def test_pipelines_and_queues(pawl):
         plugin(pawl, "suspend", f"{kind}/{name}")
         assert pawl.get(kind, name)["spec"]["suspend"] is True
 
+    pawl.wait("environment", "rig", lambda item: item["status"]["phase"] == "Running")
+    view = plugin(pawl, "get", "penv/rig")
+    assert view.startswith("environment/rig  Running  desired: Running\n")
+    assert re.search(r"^sink +1/1 +yes$", view, re.MULTILINE)
+    assert re.search(r"^RUN .*\n1 ", view, re.MULTILINE)
 
-def test_waiting_ends_when_the_run_is_deleted(namespace):
+
+def test_a_watch_outlasts_an_outage_and_sees_what_it_missed(namespace):
+    idle = namespace.add_operator()  # Only its kubeconfig is used, which leads through the proxy.
+    proxy = namespace.add_proxy(idle)
     namespace.submit("unseen", GATES)
+    flags = ("--watch", "-o", "name", f"--kubeconfig={idle.kubeconfig}")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with start(namespace, "get", "unseen", "--watch", "-o", "name", **pipes) as watcher:
-        assert watcher.stdout.readline() == b"workflow.pawl.dev/unseen\n"
+    watcher = start(namespace, "get", "unseen", *flags, **pipes)
+    try:
+        eventually(lambda: any(request.is_watch for request in proxy.requests))
+        proxy.rule = lambda request: 503
+        before = len(proxy.requests)
+        proxy.cut()
+        eventually(lambda: len(proxy.requests) > before)
         namespace.delete("workflow", "unseen")
-        assert watcher.communicate(timeout=TIMEOUT)[1] == b"error: unseen was deleted\n"
+        proxy.rule = lambda request: None
+        said = watcher.communicate(timeout=TIMEOUT)
+    finally:
+        watcher.kill()
+    assert said == (b"workflow.pawl.dev/unseen\n", b"error: unseen was deleted\n")
     assert watcher.returncode == 1
 
 

@@ -132,6 +132,32 @@ static void a_child_run_is_drawn_inside_its_step(void **state) {
     assert_contains(text, "Try       kubectl pawl retry run -n \\\n          team\n");
 }
 
+static void an_environment_shows_roles_hooks_and_runs(void **state) {
+    const Json *environment = json_literal(
+        *state,
+        "{'apiVersion': 'pawl.dev/v1', 'kind': 'Environment', 'metadata': {'name': 'rig'},"
+        " 'spec': {'state': 'Running', 'roles': [{'name': 'sink', 'replicas': 2}]},"
+        " 'status': {'phase': 'Error', 'observedGeneration': 1, 'message': 'sink-1 refused',"
+        "  'roles': [{'name': 'sink', 'ready': 1, 'failures': 3, 'lastFailure': 'exit 1'}],"
+        "  'hookRuns': [{'hook': 'save', 'workflow': 'rig-save'}],"
+        "  'runs': [{'number': 7, 'reason': 'Stopped'}]}}");
+    Page page = {.arena = *state};
+    view_environment(&(View){.page = &page, .flags = ""}, environment);
+    assert_string_equal(builder_text(&page.text),
+                        "environment/rig  Error  desired: Running\n"
+                        "Why       sink-1 refused\n"
+                        "Try       Mend the cause, then change spec.restart.\n"
+                        "\n"
+                        "ROLE  READY  CRITICAL  FAILURES\n"
+                        "sink  1/2    yes       3, last: exit 1\n"
+                        "\n"
+                        "HOOK  PHASE    WORKFLOW\n"
+                        "save  Running  rig-save\n"
+                        "\n"
+                        "RUN  TIME  AGE  ENDED\n"
+                        "7               Stopped\n");
+}
+
 static void diagrams_hold_every_step_and_edge(void **state) {
     const RunTree *run =
         run_of(*state, "{'name': 'end', 'gate': {}}, {'name': 'b', 'after': ['end']}",
@@ -158,6 +184,7 @@ int main(void) {
         ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
         ARENA_TEST(advice_says_why_and_what_to_try),
         ARENA_TEST(a_child_run_is_drawn_inside_its_step),
+        ARENA_TEST(an_environment_shows_roles_hooks_and_runs),
         ARENA_TEST(diagrams_hold_every_step_and_edge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
