@@ -18,17 +18,18 @@ enum { MAX_STREAMS = 200, MAX_LINE_BYTES = 1 << 20 };
 typedef struct Logs Logs;
 
 // A pod or a child run, and its place in the run that owns it.
-typedef struct {
+typedef struct Member {
     Logs *logs;
     const char *name, *parent_uid, *step;
     int64_t index, attempt; // -1 if it has none
-    int64_t serial;
     WallTime created_at;
 
     // For a pod.
     bool has_started, has_failed, is_gone;
-    const char *obstacle; // why it has not started
-    const char *prefix;   // set once its log has been asked for
+    const struct Member *top; // itself, or the child run, in a step of the root
+    WallTime step_began_at;   // when that step's first pod was made
+    const char *obstacle;     // why it has not started
+    const char *prefix;       // set once its log has been asked for
     KubeCall *stream;
     Buffer line;
 } Member;
@@ -66,7 +67,6 @@ static Member *remember(Logs *logs, Map *members, const Json *object) {
                  .step = text_copy(arena, text_or(label_of(object, LABEL_STEP), "")),
                  .index = label_number(object, LABEL_INDEX),
                  .attempt = label_number(object, LABEL_ATTEMPT),
-                 .serial = label_number(object, LABEL_SERIAL),
                  .created_at = json_get_time(json_get(object, "metadata"), "creationTimestamp")};
     map_put(members, text_copy(arena, uid), member);
     if (members == &logs->pods)
@@ -280,20 +280,49 @@ static void open_log(Logs *logs, Member *pod) {
     VECTOR_PUSH(cli->arena, &logs->opened, pod);
 }
 
-static int compare_launches(const void *left, const void *right) {
+static int compare_pods(const void *left, const void *right) {
     const Member *a = *(const Member *const *)left;
     const Member *b = *(const Member *const *)right;
-    if (a->created_at.unix_ms != b->created_at.unix_ms)
-        return a->created_at.unix_ms < b->created_at.unix_ms ? -1 : 1;
-    int order = strcmp(a->parent_uid, b->parent_uid);
-    return order ? order : (a->serial > b->serial) - (a->serial < b->serial);
+    const int64_t differences[] = {
+        a->step_began_at.unix_ms - b->step_began_at.unix_ms,
+        strcmp(a->top->step, b->top->step),
+        (a->top->index > b->top->index) - (a->top->index < b->top->index),
+        a->created_at.unix_ms - b->created_at.unix_ms,
+        strcmp(a->step, b->step),
+        (a->index > b->index) - (a->index < b->index),
+        (a->attempt > b->attempt) - (a->attempt < b->attempt),
+    };
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
+        if (differences[i])
+            return differences[i] < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+// Steps in the order they began, and each step's items by index.
+static void sort_unread(Logs *logs) {
+    Map first_pods = {.arena = logs->cli->arena};
+    for (size_t i = 0; i < logs->unread.count; i++) {
+        Member *pod = logs->unread.items[i];
+        const Member *chain[DEFINITION_MAX_DEPTH + 1];
+        size_t depth = ancestry(logs, pod, chain);
+        pod->top = depth ? chain[depth - 1] : pod;
+        const Member *first = map_get(&first_pods, pod->top->step);
+        if (depth && (!first || pod->created_at.unix_ms < first->created_at.unix_ms))
+            map_put(&first_pods, pod->top->step, pod);
+    }
+    for (size_t i = 0; i < logs->unread.count; i++) {
+        Member *pod = logs->unread.items[i];
+        const Member *first = map_get(&first_pods, pod->top->step);
+        pod->step_began_at = (first ? first : pod)->created_at;
+    }
+    if (logs->unread.count > 1)
+        qsort(logs->unread.items, logs->unread.count, sizeof(Member *), compare_pods);
 }
 
 // Opens each log that is ready, waiting whenever `max_streams` are open. Pods may be added
 // meanwhile.
 static void open_ready_logs(Logs *logs, size_t max_streams, bool is_last_call) {
-    if (logs->unread.count > 1)
-        qsort(logs->unread.items, logs->unread.count, sizeof(Member *), compare_launches);
     size_t kept = 0;
     for (size_t i = 0; i < logs->unread.count; i++) {
         Member *pod = logs->unread.items[i];
@@ -334,6 +363,7 @@ static bool has_more_to_come(const Logs *logs) {
 static void print_logs(Logs *logs, bool has_children) {
     list_and_watch(logs, has_children);
     if (logs->follows) {
+        sort_unread(logs);
         while (has_more_to_come(logs) && !logs->has_failed && follower_check(&logs->root)) {
             open_ready_logs(logs, MAX_STREAMS, false);
             session_sleep(logs->cli, SECOND_MS);
@@ -344,6 +374,7 @@ static void print_logs(Logs *logs, bool has_children) {
     // What ended before it was opened is printed in turn, after what is being streamed.
     while (logs->streams > 0 && !logs->has_failed)
         session_sleep(logs->cli, MINUTE_MS);
+    sort_unread(logs);
     open_ready_logs(logs, 1, true);
     for (size_t i = 0; i < logs->opened.count; i++) {
         kube_cancel(logs->opened.items[i]->stream);
