@@ -95,7 +95,8 @@ void pod_attempt_end_by_deadline(Run *run, const Object *pod) {
     json_set_int(json_edit_object(patch, "spec"), "activeDeadlineSeconds", POD_STOP_DEADLINE_S);
     Reply reply =
         plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, "deadline", patch});
-    if (reply.state == REPLY_REFUSED)
+    // A delete can make a success look like a disruption, so a mere conflict is tried again.
+    if (reply.state == REPLY_REFUSED && reply.error != ERROR_CONFLICT)
         plan_delete(run->plan, pod);
 }
 
