@@ -5,6 +5,9 @@
 #include "base/json_slice.h"
 
 #include <ctype.h>
+#include <string.h>
+
+#define APPLY "\"Apply\"" // a manager's operation
 
 enum { NAME_HASH_DIGITS = 16 };
 
@@ -47,6 +50,8 @@ static void decode_metadata(Arena *arena, Arena *scratch, Span metadata, Object 
             object->resource_version = json_slice_string(arena, each.value);
         else if (span_is(each.key, "generateName"))
             object->has_generated_name = true;
+        else if (span_is(each.key, "managedFields"))
+            object->has_applier = memmem(each.value.data, each.value.length, APPLY, strlen(APPLY));
         else if (span_is(each.key, "generation") && !span_to_int(each.value, &object->generation))
             object->generation = 0;
         else if (span_is(each.key, "creationTimestamp"))
@@ -193,6 +198,14 @@ void object_add_finalizer(Json *manifest, const char *finalizer) {
     json_append(json_edit_list(json_edit_object(manifest, "metadata"), "finalizers"),
                 json_new_string(scratch, finalizer));
     arena_free(scratch);
+}
+
+const Json *object_untracked(Arena *arena, const Object *object) {
+    if (object->has_applier)
+        return NULL;
+    Json *managers = json_new_list(arena);
+    json_append_object(managers);
+    return managers;
 }
 
 const char *object_name_for(Arena *arena, const char *readable, const char *identity) {

@@ -23,6 +23,7 @@ typedef struct {
     const char *namespace, *name, *uid, *resource_version;
     int64_t generation;
     bool has_generated_name;
+    bool has_applier; // some client manages it by server-side apply
     WallTime created_at;
     WallTime deletion_at; // set once deletion has begun: the end of its grace period
     int64_t deletion_grace_s;
@@ -64,6 +65,10 @@ Json *object_new_owned(Arena *arena, Kind kind, const char *name, const Object *
 void object_set_label(Json *manifest, const char *key, const char *value); // NULL: none
 void object_set_annotation(Json *manifest, const char *key, const char *value);
 void object_add_finalizer(Json *manifest, const char *finalizer);
+
+// The value of metadata.managedFields that makes the API server stop tracking who set which field,
+// a good part of its cost for each later write. NULL if someone relies on that tracking.
+const Json *object_untracked(Arena *arena, const Object *object);
 
 // A DNS label: as much of `readable` as fits, then 64 bits of the SHA-256 of `identity`.
 const char *object_name_for(Arena *arena, const char *readable, const char *identity);

@@ -149,6 +149,9 @@ static Json *release_patch(Arena *arena, const Object *object, int position, con
     }
     for (JsonMember label = json_members(labels); json_next(&label);)
         patch_add_operation(patch, "add", label_path(arena, label.key), label.value);
+    const Json *untracked = object->kind == KIND_POD ? object_untracked(arena, object) : NULL;
+    if (untracked)
+        patch_add_operation(patch, "add", "/metadata/managedFields", untracked);
     return patch;
 }
 

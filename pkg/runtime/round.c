@@ -11,6 +11,7 @@ enum {
     ARENA_LIMIT_BYTES = 256 << 20,
     FAILURE_MAX_BYTES = 512,
     DEFER_MS = 1000,
+    LONGEST_DEFER_MS = 15000,   // while other requests are waiting for their turn
     RESYNC_MS = 10 * 60 * 1000, // and up to half as much again
     // A dear round is followed by a rest, so that one object cannot take over the thread.
     CHEAP_ROUND_MS = 2,
@@ -146,9 +147,11 @@ static bool should_defer(Round *round) {
     if (!round->text.length || !round->plan.is_deferrable || round->has_due_effect ||
         round->plan.is_done || is_in_doubt(subject))
         return false;
-    if (!subject->defer_until.ms)
-        subject->defer_until.ms = subject->round_began.ms + DEFER_MS;
-    return subject->round_began.ms < subject->defer_until.ms;
+    int64_t now_ms = subject->round_began.ms;
+    if (!subject->deferred_since.ms)
+        subject->deferred_since.ms = now_ms;
+    bool is_busy = kube_client_waiting(subject->term->client) > 0;
+    return now_ms - subject->deferred_since.ms < (is_busy ? LONGEST_DEFER_MS : DEFER_MS);
 }
 
 static void set_alarm(Round *round, MonotonicTime retry_at, bool is_deferred) {
@@ -164,7 +167,7 @@ static void set_alarm(Round *round, MonotonicTime retry_at, bool is_deferred) {
     if (retry_at.ms)
         delay_ms = MIN(delay_ms, retry_at.ms - now_ms);
     if (is_deferred)
-        delay_ms = MIN(delay_ms, subject->defer_until.ms - now_ms);
+        delay_ms = MIN(delay_ms, DEFER_MS - (now_ms - subject->deferred_since.ms) % DEFER_MS);
     task_set_alarm(&subject->task, delay_ms);
 }
 
@@ -202,7 +205,7 @@ static void carry_out(Round *round) {
                                             .ended_attempts = plan->ended_attempts});
         return;
     }
-    subject->defer_until.ms = 0;
+    subject->deferred_since.ms = 0;
     requests_commit(subject);
     if (plan->is_done && !is_held && !subject->call_count)
         store_complete(subject, plan->final_labels);

@@ -61,7 +61,7 @@ static void spend_budget(Subject *subject, size_t bytes) {
 
 static void on_status_stored(Subject *subject, const Write *write, const Record *record) {
     subject_remember(&subject->size_refusal, NULL);
-    subject->defer_until.ms = 0;
+    subject->deferred_since.ms = 0;
     compare_stored(subject, write, record);
     spend_budget(subject, record->object->spec.length + record->object->status.length);
     task_rest(&subject->task, write->status.rest_ms);
@@ -206,6 +206,9 @@ static void patch_finalizer(Subject *subject, bool is_wanted, const Json *labels
             json_append(finalizers, json_new_string(arena, self->finalizers.items[i]));
     if (is_wanted)
         json_append(finalizers, json_new_string(arena, FINALIZER_CLEANUP));
+    // A run is written often, and its definition never again.
+    if (is_wanted && self->kind == KIND_WORKFLOW)
+        json_put(metadata, "managedFields", object_untracked(arena, self));
     if (labels)
         object_set_annotation(patch, ANNOTATION_COMPLETED_UID, self->uid);
     begin_write(subject, arena,

@@ -28,7 +28,7 @@ struct Subject {
     MonotonicTime stirred_at;      // likewise for the next round
 
     // For round.c.
-    MonotonicTime defer_until;
+    MonotonicTime deferred_since;
     bool has_deadline;
     char *failure; // a failed round that has yet to be counted in status
     char *last_failure;
