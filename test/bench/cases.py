@@ -180,7 +180,9 @@ def finished_runs(sample: Sample) -> Iterator[Figure]:
 class Case:
     trials: tuple[str, ...]
     figures: Callable[..., Iterator[Figure]]  # takes a sample of each trial
-    about_s: int  # for one repeat on two cores, without the trials that earlier cases share
+    about_s: (
+        int  # an estimate for one repeat on two cores, without the trials that earlier cases share
+    )
     has_node: bool = False
     is_long: bool = False
 

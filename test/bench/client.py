@@ -15,7 +15,7 @@ Object = dict[str, Any]
 # As many requests at once as the operator makes.
 CONNECTIONS = 32
 # A case fails when nothing at all happens for this long.
-PATIENCE_S = 300
+PATIENCE_S = 60
 
 METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from cases import CASES, TRIALS, Case
+from client import Object
 from figures import Figure, as_markdown, as_svg, as_text, number
 from lab import Lab, Settings
 from stage import Stage
@@ -78,11 +79,11 @@ def machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {model}, {gib:.0f} GiB"
 
 
-def load_results() -> dict[str, dict]:
-    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+def load_results() -> dict[str, Object]:
+    return dict(json.loads(RESULTS.read_text())) if RESULTS.exists() else {}
 
 
-def write_reports(results: dict[str, dict]) -> str:
+def write_reports(results: dict[str, Object]) -> str:
     kept = {name: results[name] for name in CASES if name in results}
     figures = [Figure(**fields) for result in kept.values() for fields in result["figures"]]
     by_setting: dict[str, list[str]] = {}
@@ -117,7 +118,7 @@ def main() -> int:
     if arguments.list:
         for name, case in CASES.items():
             kind = "long, " if case.is_long else ""
-            print(f"{name:<14} {kind}{case.about_s} s a repeat: {', '.join(case.trials)}")
+            print(f"{name:<14} {kind}roughly {case.about_s} s a repeat: {', '.join(case.trials)}")
         return 0
     if arguments.report:
         print(write_reports(load_results()), end="")

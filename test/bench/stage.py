@@ -50,9 +50,9 @@ class Stage(contextlib.ExitStack):
         super().__init__()
         self.lab, self.api, self.size = lab, lab.cluster.api, lab.settings.size
         self.make = Workloads("stand-in" if is_simulated and not lab.is_own else None)
-        self.operator: Operator | None = None
+        self._operator: Operator | None = None
         self._stand_in: subprocess.Popen[str] | None = None
-        self._progress = ("", time.monotonic())
+        self._progress = (-1.0, time.monotonic())
         self._batches = 0
 
         created = self.api.request(
@@ -64,12 +64,21 @@ class Stage(contextlib.ExitStack):
             self._start_stand_in()
         eventually(lambda: self.api.get(self.path("ServiceAccount"))["items"])
 
+    @property
+    def operator(self) -> Operator:
+        assert self._operator, "this trial has started no operator"
+        return self._operator
+
+    def _pid(self) -> int:
+        assert self.operator.process, "the operator is not running"
+        return int(self.operator.process.pid)
+
     def path(self, kind: str, name: str | None = None) -> str:
         return str(self.lab.cluster.path(self.namespace, kind, name))
 
     def _start_stand_in(self) -> None:
         cluster = self.lab.cluster
-        command = [sys.executable, Path(__file__).with_name("stand_in.py")]
+        command = [sys.executable, str(Path(__file__).with_name("stand_in.py"))]
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
@@ -83,7 +92,7 @@ class Stage(contextlib.ExitStack):
         """A new process, so that its counters and its peak of memory are this trial's alone."""
         self._directory = tempfile.TemporaryDirectory(prefix="pawl-bench-")
         lease = ("--leader-elect=true", "--lease-namespace=pawl-system") if self.lab.is_own else ()
-        self.operator = Operator(
+        self._operator = Operator(
             self.lab.cluster, self.namespace, Path(self._directory.name), [*lease, *flags]
         )
         self.operator.start()
@@ -96,7 +105,7 @@ class Stage(contextlib.ExitStack):
                 self.api.raw("DELETE", path)
                 self.wait_until(lambda: not (self.has_any("Workflow") or self.has_any("Pod")))
         finally:
-            if self.operator:
+            if self._operator:
                 self.operator.close()
                 self._directory.cleanup()
 
@@ -105,18 +114,21 @@ class Stage(contextlib.ExitStack):
 
     def check(self) -> None:
         """Raises if a process has died, or if nothing has been written for a long time."""
-        if self.operator:
+        if self._operator:
             self.operator.check()
         if self._stand_in and self._stand_in.poll():
             raise BenchError("the stand-in kubelet has died")
         seen, since = self._progress
         if time.monotonic() - since < PATIENCE_S:
             return
+        mark = self.writes() if self._operator else self._newest_pod_version()
+        if mark == seen:
+            raise BenchError(f"nothing has been written for {PATIENCE_S} s")
+        self._progress = (mark, time.monotonic())
+
+    def _newest_pod_version(self) -> int:
         pods = self.lab.quiet_lister.get(self.path("Pod"))["items"] or ()
-        newest = str(max((int(pod["metadata"]["resourceVersion"]) for pod in pods), default=0))
-        if newest == seen:
-            raise BenchError(f"no pod has changed for {PATIENCE_S} s")
-        self._progress = (newest, time.monotonic())
+        return max((int(pod["metadata"]["resourceVersion"]) for pod in pods), default=0)
 
     def wait_until(self, probe: Callable[[], object]) -> None:
         while not probe():
@@ -196,12 +208,12 @@ class Stage(contextlib.ExitStack):
 
     def cpu_s(self) -> float:
         clock = ctypes.c_int()
-        if LIBC.clock_getcpuclockid(self.operator.process.pid, ctypes.byref(clock)):
+        if LIBC.clock_getcpuclockid(self._pid(), ctypes.byref(clock)):
             raise BenchError("cannot read the operator's CPU time")
         return time.clock_gettime(clock.value)
 
     def memory_mib(self, field: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.operator.process.pid}/status").read_text()
+        status = Path(f"/proc/{self._pid()}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
     def peak_mib(self) -> float:

@@ -20,7 +20,7 @@ def status_of(pod: Object) -> Object:
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     is_endless = pod["metadata"].get("labels", {}).get("pawl.dev/step") == ENDLESS_STEP
     ended = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}
-    state = {"running": {"startedAt": now}} if is_endless else {"terminated": ended}
+    state: Object = {"running": {"startedAt": now}} if is_endless else {"terminated": ended}
     main = {"name": "main", "image": IMAGE, "ready": is_endless, "restartCount": 0, "state": state}
     phase = "Running" if is_endless else "Succeeded"
     return {"phase": phase, "startTime": now, "containerStatuses": [main]}

@@ -72,7 +72,7 @@ int main(int count, char **arguments) {
     Seeds seeds = read_seeds(arena, arguments[2]);
     for (size_t i = 0; i < seeds.count; i++)
         fuzz_run(target, under_way = seeds.items[i]);
-    for (int64_t run = 0; run < runs; run++)
+    for (int64_t run = 0; seeds.count && run < runs; run++)
         try_mutation(target, seeds.items[(size_t)run % seeds.count], (Dice){(uint64_t)run});
     arena_free(arena);
     return 0;
