@@ -93,7 +93,7 @@ bool run_is_suspended(const Run *run) {
 }
 
 void run_take_stock(Run *run) {
-    run->busy = run->lingering = 0;
+    run->busy = run->lingering = run->leftovers = 0;
     for (size_t i = 0; i < run->owned.count; i++)
         run->owned.items[i].is_claimed = false;
     for (StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
@@ -108,6 +108,7 @@ void run_take_stock(Run *run) {
     }
     for (size_t i = 0; i < run->owned.count; i++) {
         const Owned *owned = &run->owned.items[i];
+        run->leftovers += !owned->is_claimed;
         if (owned->is_claimed || owned->has_stopped)
             continue;
         StepRun *step = map_get(&run->steps_by_name, object_label(owned->object, LABEL_STEP));

@@ -137,6 +137,7 @@ typedef struct {
     bool awaits_source;
     int64_t busy;                        // attempts that count against `parallelism`
     int64_t lingering;                   // leftover attempts that have not stopped
+    int64_t leftovers;                   // all of them
     int64_t builds, reuses, event_reads; // work done, against the bounds of a round
     bool has_moved;                      // something ended, so another pass may get further
     bool is_urgent;                      // someone waits for the new status

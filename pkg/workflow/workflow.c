@@ -28,6 +28,11 @@ static void observe_steps(Run *run) {
         step_observe(run, &run->steps[i]);
 }
 
+static void rest_if_wide(Run *run) {
+    int64_t width = MAX(run->busy, (int64_t)run->owned.count);
+    run->plan->rest_ms = width >= WIDE_RUN_ATTEMPTS ? MIN(width, LONGEST_REST_MS) : 0;
+}
+
 static void act_and_store(Run *run) {
     run_take_stock(run);
     for (size_t i = 0; i < run->step_count; i++)
@@ -36,7 +41,7 @@ static void act_and_store(Run *run) {
     leftovers_clear(run);
     run->plan->status = run_status_encode(run);
     run->plan->is_deferrable = !run->is_urgent;
-    run->plan->rest_ms = run->busy >= WIDE_RUN_ATTEMPTS ? MIN(run->busy, LONGEST_REST_MS) : 0;
+    rest_if_wide(run);
     if (run_phase_is_terminal(run->phase))
         plan_wake_at(run->plan, run->now); // to complete it
 }
@@ -45,6 +50,7 @@ static void act_and_store(Run *run) {
 // its Pipeline have recorded how it ended.
 static void complete(Run *run) {
     run_load_steps(run);
+    rest_if_wide(run);
     if (!leftovers_clear(run) || object_has_finalizer(run->self, FINALIZER_RESULT) ||
         admission_is_held(run))
         return;
