@@ -128,13 +128,16 @@ void sources_check(Cli *cli, Sources *sources, const Source *source) {
     if (kind) {
         Json *object = json_shallow_copy(arena, source->object);
         json_remove(object, "status"); // as the API server does
+        const Json *spec = json_get(object, "spec");
+        if (kind == KIND_WORKFLOW && json_get(spec, "steps") && !json_get(spec, "pipeline"))
+            json_set(object, "spec", json_new_object(arena)); // the compiler checks it
         schema_check(arena, schema_of_kind(kind), object, "", &problems);
         if (!json_path(object, "metadata.name") && !json_path(object, "metadata.generateName"))
             problems_add(arena, &problems, "metadata.name", "is required");
-        if (strlen(json_encode(arena, json_get(object, "spec"))) > OBJECT_MAX_BYTES)
+        if (strlen(json_encode(arena, spec)) > OBJECT_MAX_BYTES)
             problems_add(arena, &problems, "spec",
                          "is larger than 1 MiB; use forEach, or put data in a volume");
-        else if (json_type_of(json_get(object, "spec")) == JSON_OBJECT)
+        else if (json_type_of(spec) == JSON_OBJECT)
             check_spec(cli, sources, source, kind, &problems);
         report_traps(arena, sources, source, kind);
     }

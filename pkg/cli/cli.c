@@ -81,7 +81,9 @@ static bool dispatch(Cli *cli, const TextList *arguments) {
 }
 
 int cli_main(int argc, char **argv) {
-    Cli cli = {.arena = arena_new(ARENA_UNLIMITED), .terminal = terminal_probe()};
+    // The arena is left to the exit: freeing a large file's tree is a fifth of the time to lint it.
+    static Cli cli;
+    cli = (Cli){.arena = arena_new(ARENA_UNLIMITED), .terminal = terminal_probe()};
     cli.io = system_new();
     bool is_asked_to_complete = argc > 1 && text_equal(argv[1], "__complete");
     TextList arguments = {0};
@@ -101,6 +103,5 @@ int cli_main(int argc, char **argv) {
     if (cli.client)
         kube_client_free(cli.client);
     system_free(cli.io);
-    arena_free(cli.arena);
     return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

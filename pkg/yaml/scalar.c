@@ -18,7 +18,7 @@ static const char *const NON_FINITE[] = {".nan",  ".NaN",  ".NAN",  ".inf",  ".I
 
 static bool is_among(Span text, const char *const *words, size_t count) {
     for (size_t i = 0; text.length <= sizeof "false" && i < count; i++) {
-        if (span_is(text, words[i]))
+        if ((!text.length || text.data[0] == words[i][0]) && span_is(text, words[i]))
             return true;
     }
     return false;
