@@ -225,6 +225,10 @@ static bool is_blank_or_control(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
+static bool is_graphic(char character) {
+    return character > ' ' && character < 0x7f;
+}
+
 const char *text_printable(Arena *arena, Span text) {
     Builder out = {.arena = arena};
     bool owes_space = false;
@@ -237,6 +241,9 @@ const char *text_printable(Arena *arena, Span text) {
             if (owes_space)
                 builder_add_char(&out, ' ');
             owes_space = false;
+            // Plain ASCII that follows is copied in one go.
+            while (length && at + length < text.length && is_graphic(text.data[at + length]))
+                length++;
             builder_add_span(&out, length ? (Span){text.data + at, length}
                                           : span_of(REPLACEMENT_CHARACTER));
         }
