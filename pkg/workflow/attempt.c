@@ -12,6 +12,10 @@
 // Past this, in all of a run's steps, only failures get a link, lest links make the run TooLarge.
 enum { LOG_LINKS_MAX_BYTES = 128 << 10 };
 
+// After an outage the API server itself is behind, until each kubelet has tried its reports again.
+// That takes up to ten seconds.
+#define KUBELET_RESYNC_MS (12 * SECOND_MS)
+
 const char *attempt_name(const Run *run, const StepRun *step, const Task *task, int64_t attempt) {
     // The run's name gives way, so that the step and the item can still be read.
     enum { RUN_PART_BYTES = 20, READABLE_BYTES = 45 };
@@ -150,6 +154,10 @@ void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
 }
 
 bool attempt_confirms_deadline(Run *run, const Object *object, const char *deadline_name) {
+    WallTime connected_since = run->plan->snapshot->connected_since;
+    bool may_be_behind = time_reached(connected_since, time_add(object->created_at, SECOND_MS));
+    if (may_be_behind && !plan_deadline(run->plan, time_add(connected_since, KUBELET_RESYNC_MS)))
+        return false;
     Reply live = plan_get(run->plan, object->kind, object->name, deadline_name);
     return live.state == REPLY_PRESENT || live.state == REPLY_ABSENT;
 }
