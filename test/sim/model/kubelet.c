@@ -15,7 +15,7 @@ enum {
     SHORTEST_GRACE_MS = 2000,
     CRASH_LOOP_MS = 10000,
     POD_COLLECTOR_MS = 20000, // how long a deleted pod that never had a node waits to be failed
-    RESYNC_MS = 5000,         // how long a kubelet may take to speak again after an outage
+    RESYNC_MS = 10000,        // how long a kubelet may take to speak again after an outage
     CLOCK_GRAIN_MS = 2000,    // within this, times in whole seconds cannot tell what came first
 };
 

@@ -308,6 +308,17 @@ static void reconnect(Io *io, HttpLane lane) {
             fail(call, "the connection was closed");
 }
 
+void network_stop_api_server(Sim *sim, int64_t duration_ms) {
+    sim->down_until_ms = MAX(sim->down_until_ms, sim->now_ms + duration_ms);
+    sim_trace(sim, "fault: the API server is down for %s",
+              duration_format(sim->arena, duration_ms));
+    etcd_compact(sim);
+    for (size_t i = 0; i < sim->operators.count; i++)
+        for (IoCall *call = sim->operators.items[i]->calls; call; call = call->next)
+            if (call->watch)
+                fail(call, "connection reset by peer");
+}
+
 static IoCall *run(Io *io, const Program *program) {
     (void)io;
     panic("the simulator cannot run %s", program->arguments[0]);

@@ -39,6 +39,9 @@ void operator_terminate(Operator *process); // SIGTERM
 void operator_freeze(Operator *process, int64_t duration_ms);
 void operator_cut_off(Operator *process, int64_t duration_ms); // from every server
 
+// Takes the API server down, for kubelets too. Its connections close and its history is lost.
+void network_stop_api_server(Sim *sim, int64_t duration_ms);
+
 // For operator.c and network.c.
 bool operator_defers(Operator *process, Alarm *alarm); // if it is frozen, sets it for the thaw
 void network_attach(Operator *process);

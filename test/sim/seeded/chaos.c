@@ -61,11 +61,7 @@ static void cut_off_operator(void *context) {
 }
 
 static void stop_api_server(void *context) {
-    Sim *sim = context;
-    int64_t until_ms = sim->now_ms + any_duration_ms(sim);
-    sim->down_until_ms = MAX(sim->down_until_ms, until_ms);
-    sim_trace(sim, "fault: the API server is down until %" PRId64 " ms", sim->down_until_ms);
-    etcd_compact(sim);
+    network_stop_api_server(context, any_duration_ms(context));
 }
 
 static void compact(void *context) {

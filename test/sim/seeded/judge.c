@@ -68,7 +68,8 @@ static void check_record(Sim *sim, const Stored *run, const Node *node, StepPhas
     if (phase != STEP_FAILED || node->fate > FATE_OOM)
         return;
     int64_t failures = work ? work->failures : 0;
-    if (failures <= node->retry_limit || (failures > node->retry_limit + 1 && !work->was_disturbed))
+    if (failures <= node->retry_limit ||
+        (work && failures > node->retry_limit + 1 && !work->was_disturbed))
         sim_fail(sim,
                  "budget: %s of %s failed after %" PRId64 " failures, with a limit of %" PRId64,
                  node->name, run->name, failures, node->retry_limit);
