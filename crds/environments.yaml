@@ -376,6 +376,9 @@ spec:
                   message:
                     description: The replica or hook, the transition, and what it said.
                     type: string
+                  generation:
+                    description: The generation of the spec at the time.
+                    type: integer
               roles:
                 description: The roles that are deployed.
                 type: array

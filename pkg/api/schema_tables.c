@@ -488,6 +488,7 @@ static const SchemaType type_environment_status_transition = {.form = SCHEMA_STR
 static const SchemaType type_environment_status_error = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
     {"reason", &type_string, false},
     {"message", &type_string, false},
+    {"generation", &type_integer, false},
     {NULL, NULL, false}}};
 static const SchemaType type_list_of_environment_role = {.form = SCHEMA_LIST, .entry = &schema_environment_role};
 static const SchemaType type_list_of_hook_run = {.form = SCHEMA_LIST, .entry = &schema_hook_run};

@@ -22,6 +22,12 @@ const Json *control_peers(Round *round) {
     return round->peers = peers;
 }
 
+static const Json *params_of(Round *round) {
+    if (!round->params)
+        round->params = frozen_value(round->arena, round->frozen_params);
+    return round->params;
+}
+
 static Request post_of(const Round *round, const Replica *replica) {
     return (Request){
         VERB_PROXY,
@@ -42,7 +48,7 @@ void control_send(Round *round, const Replica *replica) {
     json_put_string(body, "transition", transition_info(replica->command)->name);
     json_set_int(body, "runNumber",
                  replica->command == TRANSITION_STOP ? replica->run_number : round->run_number);
-    json_set(body, "params", frozen_value(round->arena, round->frozen_params));
+    json_set(body, "params", params_of(round));
     json_set(body, "peers", control_peers(round));
     post.body = body;
     plan_ask(round->plan, post);
@@ -66,8 +72,7 @@ static Answer read_reply(Arena *arena, const Reply *reply, const char **words) {
 }
 
 static const char *state_file(const Replica *replica) {
-    return state_name(replica->command == TRANSITION_NONE ? replica->state
-                                                          : transition_info(replica->command)->to);
+    return state_name(replica_told(replica));
 }
 
 // A new run's number shows together with its start.
@@ -98,30 +103,31 @@ static void render_files(Round *round) {
     if (round->files_hash)
         return;
     Arena *arena = round->arena;
-    round->params_text = json_encode(arena, frozen_value(arena, round->frozen_params));
-    round->peers_text = json_encode(arena, control_peers(round));
-    const char *both = text_format(arena, "%s%s", round->params_text, round->peers_text);
-    round->files_hash = hash_hex(arena, span_of(both), HASH_DIGITS);
+    const char *params = json_encode(arena, params_of(round));
+    const char *peers = json_encode(arena, control_peers(round));
+    round->params_file = json_new_string(arena, params);
+    round->peers_file = json_new_string(arena, peers);
+    round->files_hash =
+        hash_hex(arena, span_of(text_format(arena, "%s%s", params, peers)), HASH_DIGITS);
 }
 
 void control_set_files(Round *round, const Replica *replica, Json *manifest) {
     render_files(round);
     object_set_annotation(manifest, ANNOTATION_STATE, state_file(replica));
     object_set_annotation(manifest, ANNOTATION_RUN_NUMBER, run_number_file(round, replica));
-    object_set_annotation(manifest, ANNOTATION_PARAMS, round->params_text);
-    object_set_annotation(manifest, ANNOTATION_PEERS, round->peers_text);
     object_set_annotation(manifest, ANNOTATION_FILES_HASH, round->files_hash);
+    Json *annotations = json_edit_object(json_edit_object(manifest, "metadata"), "annotations");
+    json_set(annotations, ANNOTATION_PARAMS, round->params_file);
+    json_set(annotations, ANNOTATION_PEERS, round->peers_file);
 }
 
 void control_update_files(Round *round, const Replica *replica) {
-    // Telling every pod of each new peer would cost the square of their number.
-    if (round->stage == STAGE_ROLES &&
-        (round->transition == TRANSITION_DEPLOY || round->transition == TRANSITION_DESTROY))
-        return;
     render_files(round);
     const Object *pod = replica->pod;
+    // Telling every pod of each new peer would cost the square of their number.
     if (shows_state(round, replica) &&
-        text_equal(object_annotation(pod, ANNOTATION_FILES_HASH), round->files_hash))
+        (round->are_peers_settling ||
+         text_equal(object_annotation(pod, ANNOTATION_FILES_HASH), round->files_hash)))
         return;
     Json *patch = json_new_object(round->arena);
     control_set_files(round, replica, patch);

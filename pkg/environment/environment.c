@@ -1,7 +1,6 @@
 // One round of an Environment: observe, move until nothing does, act, store.
 #include "environment/environment.h"
 
-#include "api/conditions.h"
 #include "api/names.h"
 #include "environment/round.h"
 
@@ -60,7 +59,8 @@ static void plan_environment(Plan *plan) {
                     round->transition == TRANSITION_NONE && !round->pods.count && has_let_go;
 }
 
-// The pods are left as they are. When the Environment is deleted, they go with it.
+// Records the error and decodes nothing, so the pods stay as they are. The next ordinary round
+// takes it from there. When the Environment is deleted, they go with it.
 static void give_up(Plan *plan, Trouble trouble, const char *detail) {
     const Snapshot *snapshot = plan->snapshot;
     Cause cause = {"SystemError", text_printable(plan->arena, span_of(detail))};
@@ -68,20 +68,8 @@ static void give_up(Plan *plan, Trouble trouble, const char *detail) {
         cause = (Cause){"TooLarge",
                         "the Environment is too large to store; move long scripts into the image"};
     plan->status = json_shallow_copy(plan->arena, snapshot->status);
-    json_put_string(plan->status, "phase", "Error");
-    json_put_string(plan->status, "reason", cause.reason);
-    json_put_string(plan->status, "message", cause.message);
-    Condition conditions[] = {{"Ready", CONDITION_FALSE, "Error"},
-                              {"Stalled", CONDITION_TRUE, cause.reason, cause.message}};
-    conditions_write(plan->status, snapshot->status, snapshot->now, conditions,
-                     COUNT_OF(conditions));
-    // Kept as the error, so that only an edit makes it try again.
-    if (trouble == TROUBLE_TOO_LARGE) {
-        Round *round = round_load(plan, &(Wish){0});
-        round->error = cause;
-        round->error_generation = snapshot->self->generation;
-        round_store(round);
-    }
+    status_set_error(plan->status, cause, snapshot->self->generation);
+    summary_write_error(snapshot, cause, plan->status);
     plan->is_done = object_is_deleting(snapshot->self);
 }
 

@@ -72,6 +72,14 @@ static const Json *build_run(Round *round, const Json *hook, const char *name, P
     return run;
 }
 
+static bool is_overdue(const Round *round, const Json *hook, const Json *entry) {
+    int64_t timeout_ms = 0;
+    WallTime since = {MAX(json_get_time(entry, "startedAt").unix_ms,
+                          round->plan->snapshot->connected_since.unix_ms)};
+    return duration_parse(json_get_string(hook, "timeout"), &timeout_ms) && timeout_ms &&
+           plan_deadline(round->plan, time_add(since, timeout_ms));
+}
+
 static void create_run(Round *round, const Json *hook, Json *entry) {
     Request create = {VERB_CREATE, KIND_WORKFLOW, json_get_string(entry, "workflow")};
     Reply reply = plan_recall(round->plan, create);
@@ -84,7 +92,8 @@ static void create_run(Round *round, const Json *hook, Json *entry) {
         Verdict verdict = pod_refusal(round->arena, reply.error, reply.message);
         round->waiting = (Cause){verdict.reason, verdict.message};
         // In a namespace that is being deleted nothing can be created, and that must not hold it.
-        if (verdict.kind != VERDICT_PENDING || object_is_deleting(round->self)) {
+        if (verdict.kind != VERDICT_PENDING || object_is_deleting(round->self) ||
+            is_overdue(round, hook, entry)) {
             end_hook(round, hook, entry, round->waiting);
             return;
         }
@@ -101,18 +110,14 @@ static void create_run(Round *round, const Json *hook, Json *entry) {
 static void observe_run(Round *round, const Json *hook, Json *entry, const Object *run) {
     const RunDigest *digest = run->digest;
     json_put_string(entry, "uid", run->uid);
-    int64_t timeout_ms = 0;
-    WallTime since = {MAX(json_get_time(entry, "startedAt").unix_ms,
-                          round->plan->snapshot->connected_since.unix_ms)};
     if (run_phase_is_terminal(digest->phase)) {
         Cause failure = {text_or(digest->reason, "Error"), digest->message};
         end_hook(round, hook, entry, digest->phase == RUN_SUCCEEDED ? (Cause){0} : failure);
-    } else if (duration_parse(json_get_string(hook, "timeout"), &timeout_ms) &&
-               plan_deadline(round->plan, time_add(since, timeout_ms)) &&
+    } else if (is_overdue(round, hook, entry) &&
                plan_get(round->plan, KIND_WORKFLOW, run->name, "timeout").state == REPLY_PRESENT) {
         end_hook(round, hook, entry,
                  (Cause){"Timeout", text_format(round->arena, "it did not end within %s",
-                                                duration_format(round->arena, timeout_ms))});
+                                                json_get_string(hook, "timeout"))});
     } else if (digest->reason && digest->message) {
         round->waiting.message =
             text_format(round->arena, "%s: %s", round->waiting.message, digest->message);

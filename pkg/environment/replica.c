@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define LONGEST_BACKOFF_MS (5 * MINUTE_MS)
+#define PROVEN_MS (10 * MINUTE_MS) // a replica that lasts this long is not failing in a row
 
 enum { REVISION_DIGITS = 16 };
 
@@ -35,8 +36,7 @@ static void acknowledge(Round *round, Replica *replica) {
     else
         replica->state = transition_info(replica->command)->to;
     // Keeping up with a transition of the whole Environment clears its record.
-    if (replica->command != TRANSITION_NONE && replica->command_id == round->transition_id &&
-        replica->command != TRANSITION_DEPLOY)
+    if (replica->command_id == round->transition_id && replica->command != TRANSITION_DEPLOY)
         replica->failures = 0;
     replica->command = TRANSITION_NONE;
     round->has_moved = true;
@@ -49,6 +49,9 @@ static void fail(Round *round, Replica *replica, Cause cause) {
         text_format(round->arena, "%s%s%s: %s", replica->host, during ? ", in " : "",
                     text_or(during, ""), text_or(cause.message, cause.reason));
     role->failure_count++;
+    if (replica->command == TRANSITION_NONE &&
+        time_reached(round->now, time_add(replica->since, PROVEN_MS)))
+        replica->failures = 0;
     replica->failures += !role->is_critical;
     replica->health = REPLICA_BROKEN;
     replica->command = TRANSITION_NONE;
@@ -158,21 +161,21 @@ static bool must_be_replaced(const Round *round, const Replica *replica) {
     if (replica->health == REPLICA_BROKEN)
         return !replica->role->is_critical ||
                (!round->error.reason && !transition_goes_down(round->transition));
-    bool is_for_this_run =
-        round->transition == TRANSITION_START && replica->run_number == round->run_number;
-    return replica->health == REPLICA_EXITED && replica->run_number && !is_for_this_run &&
-           transition_goes_up(round->transition) && round->stage == STAGE_ROLES;
+    if (replica->health != REPLICA_EXITED || !replica->run_number)
+        return false;
+    if (walk_goal(round) == STATE_RUNNING)
+        return replica->run_number != round->run_number;
+    return round->transition == TRANSITION_CONFIGURE && round->stage == STAGE_ROLES;
 }
 
-Transition replica_next(const Round *round, const Replica *replica, State goal) {
-    if (replica->command == TRANSITION_DESTROY || must_be_replaced(round, replica))
-        return TRANSITION_DESTROY;
-    // A command with a higher id overrides one that is no longer wanted, answered or not.
-    State told = replica->command == TRANSITION_NONE ? replica->state
-                                                     : transition_info(replica->command)->to;
-    if (replica->command != TRANSITION_NONE)
-        return transition_goes_up(replica->command) && told > goal ? transition_towards(told, goal)
-                                                                   : replica->command;
+State replica_told(const Replica *replica) {
+    return replica->command == TRANSITION_NONE ? replica->state
+                                               : transition_info(replica->command)->to;
+}
+
+// The step that follows all that it was told.
+static Transition step_towards(const Round *round, const Replica *replica, State goal) {
+    State told = replica_told(replica);
     if (replica->health == REPLICA_BROKEN)
         return goal == STATE_STANDBY ? TRANSITION_DESTROY : TRANSITION_NONE;
     if (told == STATE_RUNNING && replica->run_number != round->run_number)
@@ -181,6 +184,15 @@ Transition replica_next(const Round *round, const Replica *replica, State goal) 
         replica->configuration != round->configuration)
         return TRANSITION_RESET;
     return transition_towards(told, goal);
+}
+
+Transition replica_next(const Round *round, const Replica *replica, State goal) {
+    if (replica->command == TRANSITION_DESTROY || must_be_replaced(round, replica))
+        return TRANSITION_DESTROY;
+    Transition step = step_towards(round, replica, goal);
+    // A command with a higher id overrides one that is no longer wanted, answered or not.
+    bool overrides = transition_goes_up(replica->command) && transition_goes_down(step);
+    return replica->command == TRANSITION_NONE || overrides ? step : replica->command;
 }
 
 bool replica_is_at(const Round *round, const Replica *replica, State state) {
@@ -194,8 +206,7 @@ void replica_command(Round *round, Replica *replica, Transition command) {
         if (!plan_deadline(round->plan, time_add(replica->since, backoff_ms)))
             return;
     }
-    if (replica->command != TRANSITION_NONE)
-        replica->state = transition_info(replica->command)->to;
+    replica->state = replica_told(replica);
     bool is_in_step = command == round->transition && round->transition_id > replica->command_id;
     replica->command_id = is_in_step ? round->transition_id : ++round->last_id;
     replica->command = command;

@@ -26,18 +26,22 @@ static bool is_excused(const Replica *replica) {
     return !replica->role->is_critical && (replica->failures || replica->obstacle.reason);
 }
 
+// A command that is not yet acknowledged may have been carried out, or not.
+static State highest_state(const Replica *replica) {
+    return MAX(replica->state, replica_told(replica));
+}
+
 static Spread spread_of(const Round *round, const Role *role) {
     Spread spread = {STATE_RUNNING, STATE_STANDBY};
     for (const Replica *replica = role->replicas; replica < role->replicas + role->replica_count;
          replica++) {
-        // One that must first go down, being left from an earlier run, has not come up for this
-        // one.
+        // One that is left from an earlier run, and must first go down, has not come up.
         Transition next = replica_next(round, replica, STATE_RUNNING);
         State reached = transition_goes_down(next) ? transition_info(next)->to : replica->state;
         if (!is_excused(replica))
             spread.lowest = MIN(spread.lowest, reached);
         if (replica->health != REPLICA_BROKEN)
-            spread.highest = MAX(spread.highest, replica->state);
+            spread.highest = MAX(spread.highest, highest_state(replica));
     }
     return spread;
 }
@@ -99,8 +103,7 @@ bool roles_have_arrived(const Round *round) {
     FOR_EACH_REPLICA (round, replica) {
         if (!replica->role->is_critical && goal != STATE_STANDBY)
             continue;
-        bool is_below = replica->state <= goal && transition_info(replica->command)->to <= goal;
-        if (goes_down ? !is_below : !replica_is_at(round, replica, goal))
+        if (goes_down ? highest_state(replica) > goal : !replica_is_at(round, replica, goal))
             return false;
     }
     return true;
@@ -133,13 +136,18 @@ void roles_keep_service(Round *round) {
     Verdict verdict = pod_refusal(round->arena, reply.error, reply.message);
     Cause cause = {verdict.reason,
                    text_format(round->arena, "the Environment's Service: %s", verdict.message)};
-    if (verdict.kind == VERDICT_PENDING)
-        round->waiting = cause;
-    else if (round->transition == TRANSITION_DEPLOY)
+    if (verdict.kind != VERDICT_PENDING && round->transition == TRANSITION_DEPLOY)
         round_fault(round, cause);
+    else
+        round->waiting = cause;
 }
 
 void roles_act(Round *round) {
+    FOR_EACH_REPLICA (round, replica) {
+        round->are_peers_settling |=
+            (replica->command == TRANSITION_DEPLOY || replica->command == TRANSITION_DESTROY) &&
+            !is_excused(replica);
+    }
     Map kept = {.arena = round->arena};
     FOR_EACH_REPLICA (round, replica) {
         replica_act(round, replica);

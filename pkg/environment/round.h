@@ -62,7 +62,8 @@ typedef struct {
     const Json *spec, *stored;
     const Wish *wish;
 
-    State state; // the last that it reached, or may have
+    State reached; // by a whole transition: the phase
+    State state;   // the same, or one higher if the way there was given up: some may have made it
     Transition transition;
     Stage stage;
     int64_t transition_id, last_id;
@@ -81,8 +82,10 @@ typedef struct {
 
     // The rest lasts for the round.
     Map pods; // that it owns, by name
-    const Json *peers;
-    const char *revision, *params_text, *peers_text, *files_hash;
+    // Made when first needed, and shared by all requests.
+    const Json *params, *peers, *params_file, *peers_file;
+    const char *revision, *files_hash;
+    bool are_peers_settling; // pods are coming or going, in good order
     Cause fault;     // of a critical replica or hook, found in this round
     Cause waiting;   // for a hook or the Service
     Json *open_hook; // its entry in hook_runs
@@ -99,11 +102,13 @@ typedef struct {
 Round *round_load(Plan *plan, const Wish *wish);
 void round_set_roles(Round *round, const char *frozen_roles); // with new replicas; NULL for none
 void round_store(Round *round);
+void status_set_error(Json *status, Cause error, int64_t generation);
 const char *frozen_text(Arena *arena, const Json *value);
 const Json *frozen_value(Arena *arena, const char *text);
 
 // summary.c: the phase, the message and the conditions.
 void summary_write(const Round *round, Json *status);
+void summary_write_error(const Snapshot *snapshot, Cause error, Json *status);
 
 // walk.c
 void walk_advance(Round *round);     // one move; sets has_moved if another may follow
@@ -122,6 +127,7 @@ void roles_act(Round *round);
 
 // replica.c
 void replica_observe(Round *round, Replica *replica);
+State replica_told(const Replica *replica); // where its newest command leads
 Transition replica_next(const Round *round, const Replica *replica, State goal);
 void replica_command(Round *round, Replica *replica, Transition command);
 void replica_act(Round *round, Replica *replica);

@@ -1,6 +1,6 @@
 // An Environment's status. What only Pawl reads is packed into `state`, its own and each role's:
 //
-//   v1;STATE;LAST_ID;CONFIGURATION;MUST_REDEPLOY;RUN_RESTART;RUN_STARTED_MS;HAS_FINISHED;ERROR_GENERATION
+//   v1;STATE;LAST_ID;CONFIGURATION;MUST_REDEPLOY;RUN_RESTART;RUN_STARTED_MS;HAS_FINISHED;REACHED
 //   v1;REPLICA;REPLICA...
 //   REPLICA = UID_MARK,STATE,COMMAND,COMMAND_ID,SINCE_MS,CONFIGURATION,RUN_NUMBER,HEALTH,FAILURES
 #include "base/packed.h"
@@ -142,6 +142,7 @@ Round *round_load(Plan *plan, const Wish *wish) {
                      .run_number = get_count(stored, "runNumber"),
                      .error = {json_string(json_path(stored, "error.reason")),
                                json_string(json_path(stored, "error.message"))},
+                     .error_generation = get_count(json_get(stored, "error"), "generation"),
                      .runs = copy_list(plan->arena, json_get(stored, "runs")),
                      .hook_runs = copy_list(plan->arena, json_get(stored, "hookRuns")),
                      .pods = {.arena = plan->arena}};
@@ -153,7 +154,7 @@ Round *round_load(Plan *plan, const Wish *wish) {
     round->run_restart = packed_take_int(&state, ';');
     round->run_started_at.unix_ms = packed_take_int(&state, ';');
     round->has_finished = packed_take_int(&state, ';');
-    round->error_generation = packed_take_int(&state, ';');
+    round->reached = (State)take_enum(&state, ';', STATE_RUNNING);
     decode_roles(round);
     return round;
 }
@@ -168,8 +169,15 @@ static const char *encode_state(const Round *round) {
     packed_add_int(&state, ';', round->run_restart);
     packed_add_int(&state, ';', round->run_started_at.unix_ms);
     packed_add_int(&state, ';', round->has_finished);
-    packed_add_int(&state, ';', round->error_generation);
+    packed_add_int(&state, ';', round->reached);
     return state.data;
+}
+
+void status_set_error(Json *status, Cause error, int64_t generation) {
+    Json *entry = json_edit_object(status, "error");
+    json_put_string(entry, "reason", error.reason);
+    json_put_string(entry, "message", error.message);
+    json_set_int(entry, "generation", generation);
 }
 
 void round_store(Round *round) {
@@ -186,11 +194,8 @@ void round_store(Round *round) {
         json_set_int(transition, "id", round->transition_id);
         json_put_string(transition, "stage", STAGES[round->stage]);
     }
-    if (round->error.reason) {
-        Json *error = json_edit_object(status, "error");
-        json_put_string(error, "reason", round->error.reason);
-        json_put_string(error, "message", round->error.message);
-    }
+    if (round->error.reason)
+        status_set_error(status, round->error, round->error_generation);
     for (size_t i = 0; i < round->role_count; i++)
         encode_role(round->arena, &round->roles[i],
                     json_append_object(json_edit_list(status, "roles")));

@@ -71,28 +71,42 @@ static ConditionStatus truth(bool holds) {
     return holds ? CONDITION_TRUE : CONDITION_FALSE;
 }
 
-void summary_write(const Round *round, Json *status) {
-    bool is_at_rest = round->transition == TRANSITION_NONE;
-    bool is_stalled = is_at_rest && (round->error.reason || round->wish->problems);
-    bool is_error = is_stalled && (round->error.reason || round->state == STATE_STANDBY);
-    bool is_ready = is_at_rest && !is_stalled && round->state == walk_destination(round) &&
-                    roles_have_arrived(round);
+typedef enum { STANDING_MOVING, STANDING_READY, STANDING_FINISHED, STANDING_STALLED } Standing;
 
-    // While the others are stopped after a failure, the phase stays what it was.
-    const char *phase = is_error ? "Error" : state_name(round->state);
-    if (round->error.reason && !is_at_rest)
-        phase = text_or(json_get_string(round->stored, "phase"), phase);
-    Cause cause = headline(round);
+static void write_standing(const Snapshot *snapshot, const char *phase, Standing standing,
+                           Cause cause, Json *status) {
     json_put_string(status, "phase", phase);
     json_put_string(status, "reason", cause.reason);
     json_put_string(status, "message", cause.message);
-    json_put_string(status, "ready", readiness(round, status));
+    bool is_ready = standing == STANDING_READY || standing == STANDING_FINISHED;
+    Condition conditions[] = {{"Ready", truth(is_ready), phase},
+                              {"Finished", truth(standing == STANDING_FINISHED), phase},
+                              {"Reconciling", CONDITION_TRUE, phase}};
+    if (standing == STANDING_STALLED)
+        conditions[2] = (Condition){"Stalled", CONDITION_TRUE, cause.reason, cause.message};
+    conditions_write(status, snapshot->status, snapshot->now, conditions, is_ready ? 2 : 3);
+}
 
-    Condition conditions[3] = {{"Ready", truth(is_ready), phase},
-                               {"Finished", truth(round->has_finished && is_ready), phase}};
-    if (!is_ready)
-        conditions[2] =
-            (Condition){is_stalled ? "Stalled" : "Reconciling", CONDITION_TRUE,
-                        is_stalled ? cause.reason : phase, is_stalled ? cause.message : NULL};
-    conditions_write(status, round->stored, round->now, conditions, is_ready ? 2 : 3);
+static Standing standing_of(const Round *round) {
+    if (round->transition != TRANSITION_NONE)
+        return STANDING_MOVING;
+    if (round->error.reason || round->wish->problems)
+        return STANDING_STALLED;
+    if (round->state != walk_destination(round) || !roles_have_arrived(round))
+        return STANDING_MOVING;
+    return round->has_finished ? STANDING_FINISHED : STANDING_READY;
+}
+
+void summary_write(const Round *round, Json *status) {
+    Standing standing = standing_of(round);
+    // An invalid edit leaves a live Environment in its phase.
+    bool is_error =
+        standing == STANDING_STALLED && (round->error.reason || round->state == STATE_STANDBY);
+    json_put_string(status, "ready", readiness(round, status));
+    write_standing(round->plan->snapshot, is_error ? "Error" : state_name(round->reached), standing,
+                   headline(round), status);
+}
+
+void summary_write_error(const Snapshot *snapshot, Cause error, Json *status) {
+    write_standing(snapshot, "Error", STANDING_STALLED, error, status);
 }

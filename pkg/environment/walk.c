@@ -102,6 +102,7 @@ static void begin(Round *round, Transition transition) {
 
 static void rest(Round *round, State state) {
     round->state = state;
+    round->reached = MIN(round->reached, state);
     round->transition = TRANSITION_NONE;
     round->has_moved = true;
     if (state != STATE_RUNNING)
@@ -115,30 +116,17 @@ static void rest(Round *round, State state) {
 
 // Gives up the transition under way. Some replicas may have made it, so the higher state counts.
 static void abandon(Round *round) {
-    if (round->transition == TRANSITION_NONE)
-        return;
-    State state = MAX(round->state, walk_goal(round));
-    round->must_redeploy |=
-        round->transition == TRANSITION_DEPLOY || round->transition == TRANSITION_DESTROY;
-    rest(round, state);
+    State goal = walk_goal(round);
+    round->must_redeploy |= round->transition == TRANSITION_DEPLOY || goal == STATE_STANDBY;
+    rest(round, round->stage == STAGE_AFTER ? goal : MAX(round->state, goal));
 }
 
-// Nothing may hold up a deletion, or the stop that follows a failure.
+// Nothing may hold up a deletion, the removal of the pods, or the stop that follows a failure.
 void round_fault(Round *round, Cause cause) {
-    if (!round->fault.reason && !round->error.reason && !object_is_deleting(round->self))
+    bool is_removing = round->transition == TRANSITION_DESTROY && round->stage == STAGE_ROLES;
+    if (!round->fault.reason && !round->error.reason && !is_removing &&
+        !object_is_deleting(round->self))
         round->fault = cause;
-}
-
-static void fail(Round *round) {
-    round->error = round->fault;
-    round->error_generation = round->self->generation;
-    round->fault = (Cause){0};
-    round->has_finished = false;
-    explain_run(round, round->error.reason);
-    abandon(round);
-    if (round->state == STATE_RUNNING)
-        enter(round, TRANSITION_STOP, STAGE_ROLES);
-    round->has_moved = true;
 }
 
 static void carry_on(Round *round) {
@@ -161,16 +149,21 @@ static void carry_on(Round *round) {
         enter(round, round->transition, STAGE_AFTER);
         break;
     case STAGE_AFTER:
-        if (round->error.reason || hooks_advance(round, info->after))
-            rest(round, info->to);
+        if (!hooks_advance(round, info->after))
+            break;
+        round->reached = info->to;
+        rest(round, info->to);
         break;
     }
 }
 
-// A deploy can wait long on a pod that will never start, so an edit that undoes it does not wait.
 static bool is_pointless(const Round *round) {
+    // All that follows a failure is to stop the replicas, with no hooks.
+    if (round->error.reason)
+        return round->transition != TRANSITION_STOP || round->stage != STAGE_ROLES;
     if (object_is_deleting(round->self))
         return transition_goes_up(round->transition);
+    // A deploy can wait long on a pod that will never start, so an edit that undoes it does not.
     return round->transition == TRANSITION_DEPLOY &&
            (asked_state(round) == STATE_STANDBY ||
             (round->wish->roles && !text_equal(round->wish->roles, round->frozen_roles)));
@@ -205,25 +198,40 @@ static void choose(Round *round) {
     Transition next = transition_towards(round->state, target);
     if (next == TRANSITION_STOP)
         explain_run(round, reason);
-    if (next != TRANSITION_NONE)
+    // Critical replicas that are being replaced come first, so that the hooks find them.
+    if (transition_goes_down(next) || (transition_goes_up(next) && roles_have_arrived(round)))
         begin(round, next);
 }
 
-void walk_advance(Round *round) {
-    if (round->fault.reason) {
-        fail(round);
-    } else if (is_pointless(round)) {
-        explain_run(round, "Deleted");
-        abandon(round);
-    } else if (round->transition != TRANSITION_NONE) {
-        carry_on(round);
-    } else if (!round->error.reason) {
-        choose(round);
+static void rest_in_error(Round *round) {
+    if (round->state == STATE_RUNNING) {
+        enter(round, TRANSITION_STOP, STAGE_ROLES);
     } else if (round->self->generation != round->error_generation ||
                object_is_deleting(round->self)) {
         // Nobody knows what the failure left behind in the others, so they are reset.
         round->error = (Cause){0};
         round->configuration = 0;
+        round->has_finished = false;
         round->has_moved = true;
+    }
+}
+
+void walk_advance(Round *round) {
+    if (round->fault.reason) {
+        round->error = round->fault;
+        round->error_generation = round->self->generation;
+        round->fault = (Cause){0};
+    }
+    if (round->error.reason)
+        explain_run(round, round->error.reason);
+    if (round->transition == TRANSITION_NONE && round->error.reason) {
+        rest_in_error(round);
+    } else if (round->transition == TRANSITION_NONE) {
+        choose(round);
+    } else if (is_pointless(round)) {
+        explain_run(round, text_or(round->error.reason, "Deleted"));
+        abandon(round);
+    } else {
+        carry_on(round);
     }
 }

@@ -19,6 +19,7 @@ EnvironmentStatus:
       fields:
         reason: {type: string, doc: The cause in one word.}
         message: {type: string, doc: "The replica or hook, the transition, and what it said."}
+        generation: {type: integer, doc: The generation of the spec at the time.}
     roles: {type: list of EnvironmentRole, doc: The roles that are deployed.}
     hookRuns: {type: list of HookRun, doc: The last 100 runs of hooks. Older ones are deleted.}
     frozenRoles: {type: string, doc: The roles as they were deployed. For Pawl's own use.}
