@@ -86,9 +86,9 @@ typedef struct {
     const Json *params, *peers, *params_file, *peers_file;
     const char *revision, *files_hash;
     bool are_peers_settling; // pods are coming or going, in good order
-    Cause fault;     // of a critical replica or hook, found in this round
-    Cause waiting;   // for a hook or the Service
-    Json *open_hook; // its entry in hook_runs
+    Cause fault;             // of a critical replica or hook, found in this round
+    Cause waiting;           // for a hook or the Service
+    Json *open_hook;         // its entry in hook_runs
     Request hook_create;
     bool has_moved;
 } Round;

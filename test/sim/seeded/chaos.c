@@ -139,6 +139,8 @@ static void lose_node(void *context) {
         kubelet_lose_node(context, (int)sim_between(context, 0, NODE_COUNT - 1));
 }
 
+enum { OUTAGE_STRIKES = 6 }; // the first so many touch no pod
+
 static const struct {
     void (*strike)(void *sim);
     bool upsets_timeouts; // it makes a container look as if it ran for longer than it did
@@ -182,7 +184,7 @@ static void set_quota(void *context) {
     sim->cluster.pod_quota = (size_t)sim_between(sim, 1, 2);
 }
 
-void chaos_start(Sim *sim, const Features *features) {
+static void start(Sim *sim, const Features *features, size_t kinds_of_strike) {
     choose_cluster(sim);
     bool elects = sim_chance(sim, 250);
     bool is_namespaced = sim_chance(sim, 500);
@@ -197,9 +199,9 @@ void chaos_start(Sim *sim, const Features *features) {
     if (sim_chance(sim, 50))
         return;
     choose_faults(sim);
-    if (sim_chance(sim, 100))
+    if (kinds_of_strike > OUTAGE_STRIKES && sim_chance(sim, 100))
         sim_after(sim, 0, set_quota, sim);
-    for (size_t i = 0; i < COUNT_OF(STRIKES); i++) {
+    for (size_t i = 0; i < kinds_of_strike; i++) {
         if (!sim_chance(sim, KIND_CHANCE) ||
             (STRIKES[i].upsets_timeouts && features->has[USE_SPARE_TIMEOUTS]))
             continue;
@@ -207,6 +209,15 @@ void chaos_start(Sim *sim, const Features *features) {
             sim_after(sim, sim_between(sim, 0, sim_chance(sim, 700) ? CHAOS_MS / 3 : CHAOS_MS),
                       STRIKES[i].strike, sim);
     }
+}
+
+void chaos_start(Sim *sim, const Features *features) {
+    start(sim, features, COUNT_OF(STRIKES));
+}
+
+void chaos_start_outages(Sim *sim) {
+    start(sim, &(Features){0}, OUTAGE_STRIKES);
+    sim->faults.rejection = 0;
 }
 
 void chaos_heal(Sim *sim) {

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "model/sink.h"
 #include "seeded/chaos.h"
+#include "seeded/environment.h"
 #include "seeded/user.h"
 #include "sim.h"
 
@@ -21,7 +22,7 @@ static bool has_none_expiring(void *context) {
     return has_none;
 }
 
-void seed_play(Sim *sim) {
+static void play_runs(Sim *sim) {
     Features *features = ARENA_NEW(sim->arena, Features);
     for (Feature feature = 0; feature < USE_COUNT; feature++)
         features->has[feature] = sim_chance(sim, FEATURE_CHANCE);
@@ -43,4 +44,11 @@ void seed_play(Sim *sim) {
             sim_fail(sim, "convergence: the writes never end");
     }
     safety_await_tidy(sim, CONVERGENCE_MS);
+}
+
+void seed_play(Sim *sim) {
+    if (sim->seed % 10 == 9)
+        environment_play(sim);
+    else
+        play_runs(sim);
 }

@@ -1,4 +1,5 @@
 // One seed's whole story: generated runs under faults, then calm, in which all must come right.
+// A seed that ends in 9 plays an Environment instead.
 #pragma once
 
 #include "model/world.h"
