@@ -46,14 +46,22 @@ static void end_hook(Round *round, const Json *hook, Json *entry, Cause failure)
     round->has_moved = true;
 }
 
+// A hook on the way down sees the params that the run had, and any that were added since. On the
+// way out of Error the newest win, or one that fails on a bad param could never be passed.
+static const Json *visible_params(const Round *round) {
+    const Json *frozen = frozen_value(round->arena, round->frozen_params);
+    const Json *newest = json_get(round->spec, "params");
+    Json *params = json_shallow_copy(round->arena, round->configuration ? newest : frozen);
+    for (JsonMember param = json_members(round->configuration ? frozen : newest);
+         json_next(&param);)
+        json_set(params, param.key, param.value);
+    return params;
+}
+
 static const Json *build_run(Round *round, const Json *hook, const char *name, Problems *problems) {
     Arena *arena = round->arena;
-    // A hook on the way down sees the params that the run had, and any that were added since.
     Json *scope = json_new_object(arena);
-    json_set(scope, "params", json_shallow_copy(arena, json_get(round->spec, "params")));
-    for (JsonMember param = json_members(frozen_value(arena, round->frozen_params));
-         json_next(&param);)
-        json_set(json_edit_object(scope, "params"), param.key, param.value);
+    json_set(scope, "params", visible_params(round));
     json_set_int(scope, "runNumber", round->run_number);
     json_set(scope, "peers", control_peers(round));
     const Json *inputs =

@@ -171,6 +171,21 @@ static void a_failed_hook_after_destroy_keeps_no_roles(void **state) {
     expect_rest(sim, "Running");
 }
 
+static void mending_a_param_gets_past_a_hook_on_the_way_down(void **state) {
+    Sim *sim = *state;
+    start(sim,
+          "'params':{'ok':false},'roles':[" ROLE(
+              "a",
+              "") "],'hooks':[{'name':'h','at':"
+                  "'BeforeReset','inputs':{'ok':'params.ok'},'workflow':{'steps':[{'name':'a',"
+                  "'image':'i','inputs':{'OK':'params.ok'},'script':'if $OK = false exit 1'}]}}]");
+    expect_rest(sim, "Running");
+    edit(sim, "'state':'Standby'");
+    expect_rest(sim, "Error");
+    edit(sim, "'params':{'ok':true}");
+    expect_rest(sim, "Standby");
+}
+
 static void the_back_off_forgets_failures_of_long_ago(void **state) {
     Sim *sim = *state;
     Roles *roles = start(sim, "'roles':[" ROLE("a", "") "," ROLE("b", ",'critical':false") "]");
@@ -225,6 +240,7 @@ int main(int argc, char **argv) {
         SIM_TEST(a_failure_stops_a_source_whose_start_is_unanswered_first),
         SIM_TEST(a_crash_while_the_pods_are_removed_is_no_failure),
         SIM_TEST(a_failed_hook_after_destroy_keeps_no_roles),
+        SIM_TEST(mending_a_param_gets_past_a_hook_on_the_way_down),
         SIM_TEST(the_back_off_forgets_failures_of_long_ago),
         SIM_TEST(replacing_exited_workers_costs_a_few_patches_each),
         SIM_TEST(a_status_that_is_too_large_is_an_error_until_an_edit),
