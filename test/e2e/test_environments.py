@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from harness import EXAMPLES, condition, eventually
+from harness import EXAMPLES, REPO, condition, eventually
 
 IDLE = "trap exit TERM; sleep 600 & wait"
 
@@ -113,6 +113,19 @@ def test_the_load_test_example_does_three_runs_on_the_same_pods(pawl):
 
     pawl.kubectl("delete", "environment", "load-test")
     assert pawl.pods(role="source") == pawl.pods(role="sink") == []
+
+
+def test_the_role_in_the_manual_follows_commands_and_ignores_a_stale_one(pawl):
+    page = (REPO / "docs/environments.md").read_text()
+    pawl.apply(yaml.safe_load(page.split("```yaml\n")[1].split("```")[0]))
+    settled(pawl, "ticker", "Running")
+    eventually(lambda: "tick in run 1" in pawl.logs("ticker-clock-0"))
+    settled(pawl, "ticker", "Running", edit(pawl, "ticker", params={"word": "tock"}))
+    eventually(lambda: "tock in run 2" in pawl.logs("ticker-clock-0"))
+
+    port = f"{pawl.path('pod', 'ticker-clock-0:8080')}/proxy"
+    pawl.api.raw("POST", f"{port}/cgi-bin/control", {"id": 1, "transition": "stop"})
+    assert pawl.api.raw("GET", f"{port}/run") == b"2\n"
 
 
 def test_a_kill_in_each_transition_deletes_no_pod_and_reuses_no_number(pawl):
