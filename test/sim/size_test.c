@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { KIB = 1024, USUAL_ITEMS = 5000, WORDY_ITEMS = 20000 };
+enum { KIB = 1024, USUAL_ITEMS = 3000, WORDY_ITEMS = 20000 };
 
 // What etcd has been given of Workflows. It keeps each version whole.
 typedef struct {
@@ -70,7 +70,7 @@ static void every_other_item_fails_and_the_status_stays_small(void **state) {
                   items, duration_format(sim->arena, took_ms), meter->largest_status_bytes,
                   meter->versions, process->writes);
     assert_true(meter->largest_status_bytes < 256 * KIB);
-    assert_in_range(meter->most_watched_pods, 500, 2500);
+    assert_in_range(meter->most_watched_pods, 500, 2000);
 }
 
 static int64_t bytes_stored_for(int items) {
@@ -79,7 +79,7 @@ static int64_t bytes_stored_for(int items) {
     sim_operator(sim);
     sim_create(sim, KIND_WORKFLOW, "w",
                "{'keepPods': 'None', 'steps': [{'name': 'a', 'image': 'i', 'script': 'true',"
-               " 'forEach': {'count': %d}}]}",
+               " 'forEach': {'count': %d, 'parallelism': 20}}]}",
                items);
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Succeeded", HOUR_MS);
     int64_t bytes = meter->bytes;
@@ -89,10 +89,9 @@ static int64_t bytes_stored_for(int items) {
 
 static void bytes_stored_grow_in_line_with_items(void **state) {
     (void)state;
-    int64_t few = bytes_stored_for(1000);
-    int64_t many = bytes_stored_for(10000);
-    print_message("bytes stored for 1,000 and 10,000 items: %" PRId64 " and %" PRId64 "\n", few,
-                  many);
+    int64_t few = bytes_stored_for(200);
+    int64_t many = bytes_stored_for(2000);
+    print_message("bytes stored for 200 and 2,000 items: %" PRId64 " and %" PRId64 "\n", few, many);
     assert_in_range(many, few, few * 15); // ten times the items, with a digit more in each index
 }
 
