@@ -177,6 +177,25 @@ static void serve_elsewhere(IoCall *call) {
     fail(call, "could not resolve host");
 }
 
+static bool is_awaited(const IoCall *call) {
+    return !call->is_abandoned && !call->has_response &&
+           call->sim->now_ms >= call->process->frozen_until_ms;
+}
+
+// The operator has been told that there is no such object, so a create of it that nobody waits for
+// and that has yet to land is one that no design could have known of.
+static void overtake_creates(const Operator *process, const char *name) {
+    for (IoCall *call = process->calls; call; call = call->next)
+        if (alarm_is_set(&call->landing) && !is_awaited(call) &&
+            text_equal(call->call.method, "POST") && strstr(call->call.body.data, name))
+            call->call.is_late = true;
+}
+
+static void on_change(void *context, const Change *change) {
+    if (change->is_removed)
+        overtake_creates(context, change->after->name);
+}
+
 static void serve(IoCall *call) {
     Sim *sim = call->sim;
     Arena *scratch = arena_new(ARENA_UNLIMITED);
@@ -185,6 +204,8 @@ static void serve(IoCall *call) {
     bool is_refused = sim_chance(sim, sim->faults.refusal) && !strstr(call->call.target, "/proxy");
     Answer answer = is_refused ? random_refusal(call, scratch)
                                : server_handle(sim, scratch, &call->call, &watch);
+    for (size_t i = 0; answer.status == 404 && i < sim->operators.count; i++)
+        overtake_creates(sim->operators.items[i], strrchr(call->call.target, '/') + 1);
     if (call->request.lane != HTTP_LANE_LEASE && !watch)
         sim_trace(sim, "%s: %s %s -> %d%s%s", call->process->name, call->call.method,
                   call->call.target, answer.status, is_refused ? " (fault)" : "",
@@ -227,13 +248,8 @@ static void land(void *context) {
     IoCall *call = context;
     Sim *sim = call->sim;
     // What a frozen process had handed to its socket may still be there when it thaws.
-    if (sim_chance(sim, 500) && operator_defers(call->process, &call->landing)) {
-        call->call.is_late = true;
+    if (sim_chance(sim, 500) && operator_defers(call->process, &call->landing))
         return;
-    }
-    bool is_awaited =
-        !call->is_abandoned && !call->has_response && sim->now_ms >= call->process->frozen_until_ms;
-    call->call.is_late |= !is_awaited && sim->now_ms - call->sent_at_ms > sim->cluster.latency_ms;
     call->is_busy = true;
     if (is_unreachable(call)) {
         if (sim_chance(sim, 800) || !call->request.timeout_ms) // else nothing comes back at all
@@ -329,6 +345,7 @@ void network_attach(Operator *process) {
     process->io.run = run;
     process->io.cancel = cancel;
     process->io.reconnect = reconnect;
+    sim_add_model(process->sim, (Model){process, .on_change = on_change});
 }
 
 void network_detach(Operator *process) {

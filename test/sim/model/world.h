@@ -20,7 +20,7 @@ typedef struct {
     const char *content_type, *accept;
     Span body;
     const Operator *sender; // NULL for a user
-    bool is_late;           // it lands after its sender gave up on it, died or was frozen
+    bool is_late;           // a create that nobody awaits, of what has since been found absent
 } Call;
 
 typedef struct {
