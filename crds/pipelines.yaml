@@ -1572,6 +1572,9 @@ spec:
                     params:
                       description: The run's params as JSON, until the run exists.
                       type: string
+                    traceparent:
+                      description: The trace of the upstream run.
+                      type: string
                     hasSlot:
                       description: Its turn has come.
                       type: boolean
@@ -1650,6 +1653,9 @@ spec:
                       type: string
                     outputs:
                       description: Its outputs as JSON.
+                      type: string
+                    traceparent:
+                      description: Its trace.
                       type: string
                     tooLarge:
                       description: Its outputs were too large to pass on.

@@ -1466,6 +1466,9 @@ spec:
                   oneNode:
                     description: Its access mode keeps the pods on one node.
                     type: boolean
+              pipeline:
+                description: The Pipeline that it belongs to through `resumeFrom`.
+                type: string
               priority:
                 description: The `priority` of a definition that is not in `spec`.
                 type: integer

@@ -49,11 +49,17 @@ void run_digest(Arena *arena, Arena *scratch, Object *object) {
             digest->finished_at = time_parse(json_slice_string(scratch, each.value));
         else if (span_is(each.key, "priority") && !span_to_int(each.value, &digest->priority))
             digest->priority = 0;
+        else if (span_is(each.key, "pipeline"))
+            digest->pipeline = json_slice_string(arena, each.value);
         else if (span_is(each.key, "tickets"))
             digest_tickets(arena, json_parse_or_null(scratch, each.value), object, digest);
     }
     object_link(arena, object, (Reference){KIND_PIPELINE, digest->pipeline});
     object->digest = digest;
+}
+
+bool run_is_child(const Object *run) {
+    return run->owner.kind == KIND_WORKFLOW || run->owner.kind == KIND_ENVIRONMENT;
 }
 
 typedef struct {

@@ -22,7 +22,7 @@ typedef struct {
     RunPhase phase;
     const char *reason, *message;
     WallTime started_at, finished_at;
-    const char *pipeline; // spec.pipeline
+    const char *pipeline; // spec.pipeline, or status.pipeline where resumeFrom gave it
     int64_t priority;     // status.priority, where a template gave it, or else spec.priority
     bool is_suspended, is_cancelled;
     TicketList tickets;
@@ -31,6 +31,8 @@ typedef struct {
 // The DigestFunction for Workflows. It keeps their text, and links a run to its Pipeline and to
 // each Queue for which it has a ticket.
 void run_digest(Arena *arena, Arena *scratch, Object *object);
+
+bool run_is_child(const Object *run); // of a step, or of an Environment's hook
 
 const Json *tickets_encode(Arena *arena, const TicketList *tickets); // NULL if there are none
 

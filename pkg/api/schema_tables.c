@@ -591,6 +591,7 @@ const SchemaType schema_firing = {.form = SCHEMA_STRUCT, .fields = (const Schema
     {"cause", &type_string, false},
     {"at", &schema_time, false},
     {"params", &type_string, false},
+    {"traceparent", &type_string, false},
     {"hasSlot", &type_boolean, false},
     {"uid", &type_string, false},
     {NULL, NULL, false}}};
@@ -606,6 +607,7 @@ const SchemaType schema_success = {.form = SCHEMA_STRUCT, .fields = (const Schem
     {"run", &type_string, false},
     {"finishedAt", &schema_time, false},
     {"outputs", &type_string, false},
+    {"traceparent", &type_string, false},
     {"tooLarge", &type_boolean, false},
     {NULL, NULL, false}}};
 const SchemaType schema_kept_run = {.form = SCHEMA_STRUCT, .fields = (const SchemaField[]){
@@ -648,6 +650,7 @@ const SchemaType schema_workflow_status = {.form = SCHEMA_STRUCT, .fields = (con
     {"outputs", &type_map_of_any, false},
     {"steps", &type_map_of_step_status, false},
     {"workspace", &type_workflow_status_workspace, false},
+    {"pipeline", &type_string, false},
     {"priority", &type_integer, false},
     {"tickets", &type_list_of_tickets, false},
     {"definition", &type_string, false},

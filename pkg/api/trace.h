@@ -1,4 +1,4 @@
-// W3C trace context, which a run carries as an annotation and hands to all that it starts.
+// W3C trace context, which an object carries as an annotation and hands to all that it starts.
 #pragma once
 
 #include "api/object.h"

@@ -2,6 +2,7 @@
 // status.hookRuns before it is created, and gets its `phase` there when it has ended.
 #include "api/names.h"
 #include "api/run_digest.h"
+#include "api/trace.h"
 #include "environment/round.h"
 #include "pod/verdict.h"
 
@@ -73,6 +74,7 @@ static const Json *build_run(Round *round, const Json *hook, const char *name, P
     object_set_label(run, LABEL_ENVIRONMENT, round->self->name);
     object_set_label(run, LABEL_HOOK, json_get_string(hook, "name"));
     object_set_annotation(run, ANNOTATION_DEPTH, "1");
+    object_set_annotation(run, ANNOTATION_TRACEPARENT, object_traceparent(round->self));
     json_set(run, "spec", json_get(hook, "workflow"));
     Json *spec = json_edit_object(run, "spec");
     for (JsonMember input = json_members(inputs); json_next(&input);)

@@ -49,6 +49,10 @@ Json *role_pod(Arena *arena, const Json *role, int64_t index, Json *manifest, Er
         VECTOR_PUSH(arena, &recipe.variables, (PodInput){input.key, input.value, "its value"});
     VECTOR_PUSH(arena, &recipe.variables, (PodInput){"PAWL_ROLE", json_new_string(arena, name)});
     VECTOR_PUSH(arena, &recipe.variables, (PodInput){"PAWL_INDEX", json_new_int(arena, index)});
+    const Json *trace =
+        json_get(json_path(manifest, "metadata.annotations"), ANNOTATION_TRACEPARENT);
+    if (trace)
+        VECTOR_PUSH(arena, &recipe.variables, (PodInput){"TRACEPARENT", trace});
     const char *reason = NULL;
     return pod_build(arena, &recipe, &reason, error);
 }

@@ -1,5 +1,6 @@
 // One replica: its pod, and the command that it owes an answer to.
 #include "api/names.h"
+#include "api/trace.h"
 #include "base/hash.h"
 #include "environment/manifests.h"
 #include "environment/round.h"
@@ -226,6 +227,7 @@ static void create(Round *round, const Replica *replica) {
     Json *manifest = object_new_owned(round->arena, KIND_POD, replica->pod_name, round->self);
     object_set_label(manifest, LABEL_ENVIRONMENT, round->self->name);
     object_set_label(manifest, LABEL_REVISION, revision_of(round));
+    object_set_annotation(manifest, ANNOTATION_TRACEPARENT, object_traceparent(round->self));
     control_set_files(round, replica, manifest);
     Error error;
     request.body = role_pod(round->arena, replica->role->fields, replica->index, manifest, &error);

@@ -1,5 +1,6 @@
 // status.feed carries a Pipeline's successes, numbered, to the Pipelines downstream of it. Those
 // link to it, so it sees their cursors, and keeps only what one of them has yet to read.
+#include "api/trace.h"
 #include "base/json_slice.h"
 #include "pipeline/digest.h"
 #include "pipeline/round.h"
@@ -51,6 +52,7 @@ static const Json *new_entry(const Round *round, const Run *run, int64_t serial)
     json_set_int(entry, "serial", serial);
     json_put_string(entry, "run", run->object->name);
     json_put_time(entry, "finishedAt", run->digest->finished_at);
+    json_put_string(entry, "traceparent", object_traceparent(run->object));
     if (outputs.length > MAX_CARRIED_BYTES)
         json_set_bool(entry, "tooLarge", true);
     else if (outputs.length)
@@ -108,7 +110,9 @@ static void fire_entry(Round *round, const Trigger *trigger, const Json *entry) 
     Json *facts = json_new_object(round->arena);
     const Json *outputs = json_parse_or_null(round->arena, json_span(json_get(entry, "outputs")));
     json_set(facts, "outputs", outputs ? outputs : json_new_object(round->arena));
-    firing_add(round, trigger, run, round->now, facts);
+    Firing event = {
+        .cause = run, .at = round->now, .traceparent = json_get_string(entry, "traceparent")};
+    firing_add(round, trigger, event, facts);
 }
 
 static int64_t last_before(const Json *feed, int64_t successes, WallTime start) {

@@ -1,5 +1,6 @@
 // A firing's way from its trigger to its run.
 #include "api/names.h"
+#include "api/trace.h"
 #include "pipeline/round.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ void firings_read(Round *round) {
                            .name = text_or(json_get_string(entry, "run"), ""),
                            .cause = text_or(json_get_string(entry, "cause"), ""),
                            .at = json_get_time(entry, "at"),
+                           .traceparent = json_get_string(entry, "traceparent"),
                            .params = json_get_string(entry, "params"),
                            .has_slot = json_get_bool(entry, "hasSlot"),
                            .uid = json_get_string(entry, "uid")};
@@ -32,6 +34,7 @@ void firings_write(Round *round) {
         json_put_string(entry, "run", firing->name);
         json_put_string(entry, "cause", firing->cause);
         json_put_time(entry, "at", firing->at);
+        json_put_string(entry, "traceparent", firing->traceparent);
         json_put_string(entry, "params", firing->params);
         json_put_string(entry, "uid", firing->uid);
         if (firing->has_slot)
@@ -98,9 +101,8 @@ static bool evaluate_params(Arena *arena, const Trigger *trigger, Json *facts, c
     return true;
 }
 
-void firing_add(Round *round, const Trigger *trigger, const char *cause, WallTime at, Json *facts) {
-    Firing *firing = ARENA_NEW(round->arena, Firing);
-    *firing = (Firing){.cause = cause, .at = at};
+void firing_add(Round *round, const Trigger *trigger, Firing event, Json *facts) {
+    Firing *firing = arena_copy(round->arena, &event, sizeof event);
     Error error;
     if (!evaluate_params(round->arena, trigger, facts, &firing->params, &error)) {
         firing_drop(round, firing, "InputInvalid", error.message);
@@ -127,6 +129,8 @@ static const Json *run_manifest(const Round *round, const Firing *firing) {
     object_set_annotation(manifest, ANNOTATION_FIRING,
                           text_format(arena, "%" PRId64, firing->serial));
     object_set_annotation(manifest, ANNOTATION_CAUSE, firing->cause);
+    object_set_annotation(manifest, ANNOTATION_TRACEPARENT,
+                          text_or(firing->traceparent, object_traceparent(round->self)));
     object_add_finalizer(manifest, FINALIZER_RESULT);
     Json *spec = json_edit_object(manifest, "spec");
     json_put_string(spec, "pipeline", round->self->name);

@@ -2,6 +2,7 @@
 // none can stick.
 #include "api/conditions.h"
 #include "pipeline/round.h"
+#include "pod/warning.h"
 
 #include <inttypes.h>
 
@@ -22,9 +23,9 @@ static const char *const PHASE_NAMES[] = {
 };
 
 // What a run gives as its reason while one of its pods cannot start.
-static const char *const OBSTACLES[] = {"ErrImagePull", "ImagePullBackOff",
-                                        "CreateContainerConfigError", "CreateContainerError",
-                                        "Unschedulable"};
+static const char *const OBSTACLES[] = {
+    "ErrImagePull",         "ImagePullBackOff", "CreateContainerConfigError",
+    "CreateContainerError", "Unschedulable",    REASON_NOT_STARTING};
 
 static Cause find_obstacle(const Round *round) {
     for (size_t i = 0; !round->workers.obstacle.reason && i < round->runs.count; i++) {

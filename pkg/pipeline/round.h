@@ -26,9 +26,10 @@ typedef struct {
     const char *name;  // of its run
     const char *cause; // the tick's time, or the upstream run's name
     WallTime at;
-    const char *params; // JSON text, until the run exists
-    bool has_slot;      // its run is to be created
-    const char *uid;    // its run's, once seen
+    const char *traceparent; // the upstream run's
+    const char *params;      // JSON text, until the run exists
+    bool has_slot;           // its run is to be created
+    const char *uid;         // its run's, once seen
     Run *run;
     bool is_gone; // leaves status with this round
 } Firing;
@@ -76,7 +77,8 @@ typedef struct {
 // firings.c
 void firings_read(Round *round);
 void firings_write(Round *round);
-void firing_add(Round *round, const Trigger *trigger, const char *cause, WallTime at, Json *facts);
+// `event` has the firing's cause, time and trace; `facts` is what its params see as `trigger`.
+void firing_add(Round *round, const Trigger *trigger, Firing event, Json *facts);
 void firing_drop(Round *round, Firing *firing, const char *reason, const char *why);
 // Whether params of this size fit only after the runs that are being created have taken theirs.
 bool firings_are_making_room(const Round *round, size_t bytes);

@@ -26,10 +26,6 @@ static bool is_triggered(const Round *round, const Object *run) {
            text_equal(run->name, firing_run_name(round, firing_serial(run)));
 }
 
-static bool is_child(const Object *run) {
-    return run->owner.kind == KIND_WORKFLOW || run->owner.kind == KIND_ENVIRONMENT;
-}
-
 // A deleted run has stopped its pods once it has let go of its own finalizer.
 static bool has_ended(const Run *run) {
     return run_phase_is_terminal(run->digest->phase) ||
@@ -63,7 +59,7 @@ static Runs gather(Round *round) {
         Run *run = ARENA_NEW(arena, Run);
         *run = (Run){.object = object,
                      .digest = digest,
-                     .is_child = is_child(object),
+                     .is_child = run_is_child(object),
                      .is_triggered = is_triggered(round, object),
                      .is_admitted = map_get(&admitted, object->uid) != NULL};
         Firing *firing = run->is_triggered ? map_get(&firings, object->name) : NULL;

@@ -14,7 +14,7 @@ static void fire_tick(Round *round, const Trigger *trigger, Tick tick) {
     json_put_string(
         facts, "date",
         text_format(arena, "%04d-%02d-%02d", tick.date.year, tick.date.month, tick.date.day));
-    firing_add(round, trigger, time, tick.at, facts);
+    firing_add(round, trigger, (Firing){.cause = time, .at = tick.at}, facts);
 }
 
 // Returns the newest tick that was due.

@@ -5,8 +5,12 @@
 #include "pipeline/round.h"
 #include "pod/digest.h"
 #include "pod/verdict.h"
+#include "pod/warning.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#define ABOUT_WORKERS "workers: "
 
 static const char *const STATE_NAMES[] = {[WORKERS_STANDBY] = "Standby",
                                           [WORKERS_STARTING] = "Starting",
@@ -49,6 +53,25 @@ static Pool find_pool(Round *round) {
     return pool;
 }
 
+static Cause obstacle_of(const Round *round, const char *reason, const char *message) {
+    return (Cause){reason, text_format(round->arena, ABOUT_WORKERS "%s", message)};
+}
+
+// A volume that cannot be mounted, for one, shows in no pod's status.
+static Cause find_warning(const Round *round, const Object *pod) {
+    Verdict verdict = pod_verdict(round->arena, pod, &(Timeouts){0}, round->now);
+    if (!verdict.wants_event) {
+        plan_wake_at(round->plan, verdict.deadline);
+        return (Cause){0};
+    }
+    const char *shown = json_get_string(round->stored, "message");
+    bool is_known = text_equal(json_get_string(round->stored, "reason"), REASON_NOT_STARTING) &&
+                    text_starts_with(shown, ABOUT_WORKERS);
+    const char *warning =
+        pod_read_warning(round->plan, pod, is_known ? shown + strlen(ABOUT_WORKERS) : NULL);
+    return warning ? obstacle_of(round, REASON_NOT_STARTING, warning) : (Cause){0};
+}
+
 // Counts the ready pods, and finds what holds up one of the others.
 static void observe(const Pool *pool, WorkerFacts *facts) {
     const Round *round = pool->round;
@@ -57,6 +80,7 @@ static void observe(const Pool *pool, WorkerFacts *facts) {
     const DeploymentDigest *digest = pool->deployment->digest;
     const char *revision = object_label(pool->deployment, LABEL_REVISION);
     const Snapshot *snapshot = round->plan->snapshot;
+    const Object *laggard = NULL; // the oldest that is not ready
     for (size_t i = 0; i < snapshot->related_count; i++) {
         const Object *pod = snapshot->related[i];
         // An evicted pod lingers long after it has been replaced.
@@ -67,14 +91,17 @@ static void observe(const Pool *pool, WorkerFacts *facts) {
         facts->ready += pod_is_ready(pod);
         Verdict verdict = facts->obstacle.reason ? (Verdict){0} : pod_obstacle(round->arena, pod);
         if (verdict.reason)
-            facts->obstacle =
-                (Cause){verdict.reason, text_format(round->arena, "workers: %s", verdict.message)};
+            facts->obstacle = obstacle_of(round, verdict.reason, verdict.message);
+        if (!pod_is_ready(pod) &&
+            (!laggard || pod->created_at.unix_ms < laggard->created_at.unix_ms))
+            laggard = pod;
     }
     // The pods of a deleted Deployment outlive it for a moment.
     facts->ready = MIN(facts->ready, MIN(digest->ready, digest->replicas));
     if (digest->failure && !facts->obstacle.reason)
-        facts->obstacle =
-            (Cause){"FailedCreate", text_format(round->arena, "workers: %s", digest->failure)};
+        facts->obstacle = obstacle_of(round, "FailedCreate", digest->failure);
+    if (laggard && !facts->obstacle.reason)
+        facts->obstacle = find_warning(round, laggard);
 }
 
 static bool has_work(const Round *round) {

@@ -1,1 +1,1 @@
-pawl_package(PURE IMPORTS api LIBRARIES m)
+pawl_package(PURE IMPORTS plan LIBRARIES m)

@@ -99,7 +99,9 @@ const char *pod_newest_warning(Arena *arena, Span event_list) {
     Span events = json_slice_get(event_list, "items");
     for (JsonSlice each = json_slice_open(events); json_slice_next(&each);) {
         int64_t seen_ms = last_seen_ms(arena, each.value);
-        if (text_equal(member_text(arena, each.value, "type"), "Warning") && seen_ms >= newest_ms) {
+        bool is_current = text_equal(member_text(arena, each.value, "type"), "Warning") &&
+                          !text_equal(member_text(arena, each.value, "reason"), "FailedScheduling");
+        if (is_current && seen_ms >= newest_ms) {
             newest = each.value;
             newest_ms = seen_ms;
         }

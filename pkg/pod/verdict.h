@@ -40,7 +40,8 @@ Verdict pod_verdict(Arena *arena, const Object *pod, const Timeouts *timeouts, W
 // Rejected) with the server's words.
 Verdict pod_refusal(Arena *arena, ErrorKind error, const char *message);
 
-// The reason and message of the newest warning in an EventList, as one line; NULL if none.
+// The reason and message of the newest warning in an EventList, as one line; NULL if none. The pod
+// has a node by then, so the scheduler's are old news.
 const char *pod_newest_warning(Arena *arena, Span event_list);
 
 // For pods that are meant to stay up: what keeps one from running, in Kubernetes' own words

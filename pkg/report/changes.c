@@ -30,6 +30,7 @@ static const struct {
     {"runNumber", MEMBER_COUNT, offsetof(State, run_number)},
     {"steps", MEMBER_RAW, offsetof(State, steps)},
     {"dropped", MEMBER_RAW, offsetof(State, dropped)},
+    {"roles", MEMBER_RAW, offsetof(State, roles)},
 };
 
 static void read_member(Arena *arena, MemberType type, Span value, void *member) {
@@ -60,7 +61,9 @@ State state_read(Arena *arena, Span status) {
 }
 
 bool state_has_new_phase(const State *before, const State *after) {
-    return after->phase && !text_equal(before->phase, after->phase);
+    bool is_new_run =
+        text_equal(after->phase, "Running") && before->run_number != after->run_number;
+    return after->phase && (is_new_run || !text_equal(before->phase, after->phase));
 }
 
 static bool is_same(Span a, Span b) {

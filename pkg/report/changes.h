@@ -14,7 +14,7 @@ typedef struct {
 
     const char *reported;
     int64_t rev, run_number;
-    Span steps, dropped;
+    Span steps, dropped, roles;
 } State;
 
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
 } Changes;
 
 State state_read(Arena *arena, Span status);
+// An Environment can stop and start again within one write, so a new run is a new phase too.
 bool state_has_new_phase(const State *before, const State *after);
 
 // With an empty `status_before`, everything is a change.

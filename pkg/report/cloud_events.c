@@ -1,7 +1,7 @@
 #include "report/cloud_events.h"
 
-#include "api/names.h"
 #include "api/phase.h"
+#include "api/run_digest.h"
 #include "api/trace.h"
 #include "base/hash.h"
 #include "report/mark.h"
@@ -30,8 +30,10 @@ static void describe(Arena *arena, Json *data, const Object *object, const Happe
     json_put_string(data, "namespace", object->namespace);
     json_put_string(data, "name", object->name);
     json_put_string(data, "uid", object->uid);
-    if (object->kind == KIND_WORKFLOW)
-        json_put_string(data, "pipeline", object_label(object, LABEL_PIPELINE));
+    if (object->kind == KIND_WORKFLOW && object->digest)
+        json_put_string(data, "pipeline", ((const RunDigest *)object->digest)->pipeline);
+    if (object->owner.kind == KIND_ENVIRONMENT)
+        json_put_string(data, "environment", object->owner.name);
     if (object->owner.kind == KIND_WORKFLOW)
         json_put_string(data, "parent", object->owner.name);
     json_put_string(data, "step", happening->step);

@@ -5,6 +5,7 @@
 #include "api/phase.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define GATE_REASON "AwaitingSignal"
 
@@ -24,6 +25,18 @@ static const char *cause(Arena *arena, const char *reason, int64_t exit_code) {
         return "";
     return exit_code ? text_format(arena, ": %s, exit code %" PRId64, reason, exit_code)
                      : text_format(arena, ": %s", reason);
+}
+
+// "source-3, in start: ..." and the like: the part of a message that names who is at fault.
+static const char *culprit(Arena *arena, const char *message) {
+    const char *end = strstr(text_or(message, ""), ": ");
+    return end ? text_from_span(arena, (Span){message, (size_t)(end - message)}) : NULL;
+}
+
+// Whether the message is about the spec, and so holds nothing that a container wrote.
+static bool is_quotable(const State *state) {
+    static const char *const REASONS[] = {"InvalidSpec", "TooLarge", "TriggerCycle"};
+    return state->message && text_index(state->reason, REASONS, COUNT_OF(REASONS)) >= 0;
 }
 
 static void add_step(Writer *writer, const StepChange *change) {
@@ -48,7 +61,6 @@ static void add_step(Writer *writer, const StepChange *change) {
 }
 
 static void add_run_end(Writer *writer, RunPhase phase) {
-    static const char *const OWN_WORDS[] = {"InvalidSpec", "TooLarge"};
     Arena *arena = writer->arena;
     const State *run = &writer->changes->after;
     Builder message = {.arena = arena};
@@ -61,7 +73,7 @@ static void add_run_end(Writer *writer, RunPhase phase) {
                        duration_format(arena, run->finished_at.unix_ms - run->started_at.unix_ms));
     if (phase != RUN_SUCCEEDED)
         builder_add(&message, cause(arena, run->reason, 0));
-    if (text_index(run->reason, OWN_WORDS, COUNT_OF(OWN_WORDS)) >= 0 && run->message)
+    if (is_quotable(run))
         builder_format(&message, ": %s", run->message);
     add(writer, (Notice){run->phase, builder_text(&message), phase == RUN_FAILED, true});
 }
@@ -83,20 +95,46 @@ static void add_run(Writer *writer) {
 // Of a Pipeline or an Environment.
 static void add_transition(Writer *writer) {
     static const char *const TROUBLES[] = {"Crashing", "Failed", "Error"};
-    const Changes *changes = writer->changes;
-    const State *before = &changes->before, *after = &changes->after;
+    static const char *const RUN_ENDS[] = {"TimeUp", "RoleFinished"};
+    const State *before = &writer->changes->before, *after = &writer->changes->after;
     if (!state_has_new_phase(before, after))
         return;
     Builder message = {.arena = writer->arena};
-    if (before->phase)
+    if (text_equal(before->phase, after->phase))
+        builder_add(&message, "Stopped and started again");
+    else if (before->phase)
         builder_format(&message, "Went from %s to %s", before->phase, after->phase);
     else
         builder_format(&message, "Began as %s", after->phase);
     if (after->run_number && text_equal(after->phase, "Running"))
         builder_format(&message, ", run %" PRId64, after->run_number);
-    builder_add(&message, cause(writer->arena, after->reason, 0));
-    add(writer, (Notice){after->phase, builder_text(&message),
-                         text_index(after->phase, TROUBLES, COUNT_OF(TROUBLES)) >= 0});
+    // Any other reason tells what is awaited next, not why the phase changed.
+    bool is_trouble = text_index(after->phase, TROUBLES, COUNT_OF(TROUBLES)) >= 0;
+    if (is_trouble || text_index(after->reason, RUN_ENDS, COUNT_OF(RUN_ENDS)) >= 0)
+        builder_add(&message, cause(writer->arena, after->reason, 0));
+    const char *who = culprit(writer->arena, after->message);
+    if (is_trouble && is_quotable(after))
+        builder_format(&message, ": %s", after->message);
+    else if (is_trouble && who)
+        builder_format(&message, " (%s)", who);
+    add(writer, (Notice){after->phase, builder_text(&message), is_trouble});
+}
+
+// Of an Environment. One that is not critical changes no phase.
+static void add_failed_replicas(Writer *writer) {
+    Arena *arena = writer->arena;
+    const Json *before = json_parse_or_null(arena, writer->changes->before.roles);
+    const Json *after = json_parse_or_null(arena, writer->changes->after.roles);
+    for (size_t i = 0; i < json_count(after); i++) {
+        const Json *role = json_at(after, i);
+        const char *name = text_or(json_get_string(role, "name"), "");
+        int64_t earlier = json_get_int(json_find(before, "name", name), "failures", 0);
+        if (json_get_int(role, "failures", 0) <= earlier)
+            continue;
+        const char *who = text_or(culprit(arena, json_get_string(role, "lastFailure")), name);
+        add(writer, (Notice){"ReplicaFailed", text_format(arena, "A replica failed: %s", who),
+                             .is_warning = true});
+    }
 }
 
 // A Pipeline's ticks and upstream successes that got no run.
@@ -114,6 +152,7 @@ static void add_dropped(Writer *writer) {
 
 NoticeList notices_for(Arena *arena, const Changes *changes) {
     Writer writer = {arena, changes};
+    add_failed_replicas(&writer);
     if (changes->object->kind == KIND_WORKFLOW)
         add_run(&writer);
     else

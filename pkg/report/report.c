@@ -122,14 +122,16 @@ void reporter_attempt_ended(Reporter *reporter, const Object *run, const Attempt
 }
 
 const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored,
-                          const char *next_phase) {
+                          const Json *next) {
     if (!reporter->ledger || !has_phases(stored->kind))
         return NULL;
     State status = state_read(arena, stored->status);
-    Mark next = {mark_read(&status).phase_rev, ledger_receipt(reporter->ledger, stored)};
-    if (!text_equal(status.phase, next_phase))
-        next.phase_rev = (int64_t)((uint64_t)status.rev + 1);
-    return mark_format(arena, next);
+    State after = {json_get_string(next, "phase"),
+                   .run_number = json_get_int(next, "runNumber", 0)};
+    Mark mark = {mark_read(&status).phase_rev, ledger_receipt(reporter->ledger, stored)};
+    if (state_has_new_phase(&status, &after))
+        mark.phase_rev = (int64_t)((uint64_t)status.rev + 1);
+    return mark_format(arena, mark);
 }
 
 // A run's mark only rides along with its other writes: in the end its completed label says it all.

@@ -42,9 +42,8 @@ void reporter_observe(Reporter *reporter, const Object *before, const Object *af
 // Once the write that records it is accepted.
 void reporter_attempt_ended(Reporter *reporter, const Object *run, const AttemptEnd *end);
 
-// `status.reported` for a write over `stored` that will set `next_phase`; NULL leaves it out.
-const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored,
-                          const char *next_phase);
+// `status.reported` for a write over `stored` that will store `next`; NULL leaves it out.
+const char *reporter_mark(Reporter *reporter, Arena *arena, const Object *stored, const Json *next);
 // Whether the mark is worth a write even if nothing else has changed.
 bool reporter_mark_is_due(Reporter *reporter, const Object *stored);
 

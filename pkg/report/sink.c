@@ -138,6 +138,7 @@ static void on_reply(void *context, const HttpResponse *reply) {
     } else if (is_hopeless(sink, reply->status)) {
         LOG(sink->options.logger, LOG_ERROR, "dropped a batch that the sink refused for an hour");
         metrics_add(sink->options.metrics, METRIC_SINK_LOST, NO_LABELS, 1);
+        sink->batch_limit = BATCH_EVENTS; // the fault lay with an event, not with their number
         finish_batch(sink);
     } else {
         if (reply->status == 413)

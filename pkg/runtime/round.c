@@ -99,7 +99,7 @@ static void call_controller(Round *round) {
 static void encode_status(Round *round) {
     json_put_string(round->status, "reported",
                     reporter_mark(round->subject->term->reporter, round->plan.arena,
-                                  round->snapshot.self, json_get_string(round->status, "phase")));
+                                  round->snapshot.self, round->status));
     json_set_int(round->status, "rev", json_get_int(round->snapshot.status, "rev", 0) + 1);
     round->text = span_of(json_encode(round->plan.arena, round->status));
 }

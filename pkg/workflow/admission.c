@@ -53,42 +53,55 @@ static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *
     return PREPARING;
 }
 
+static Preparation await_missing(Run *run, const char *name, Cause *why) {
+    *why = (Cause){"PipelineMissing",
+                   text_format(run->arena, "waiting for Pipeline %s to be created", name)};
+    return PREPARING;
+}
+
+// Freezes `template` under the run's own fields, once `pipeline`, if there is one, admits the run.
+static Preparation freeze_in_turn(Run *run, const Object *pipeline, const Json *template,
+                                  Cause *why) {
+    Problems problems = {0};
+    const Json *spec = definition_instantiate(run->arena, template, run->spec, &problems);
+    if (problems.count)
+        return refuse(run, &problems, why);
+    if (!pipeline)
+        return freeze(run, spec);
+    bool has_workers = json_slice_get(pipeline->spec, "workers").length > 0;
+    if ((!run_is_child(run->self) || has_workers) && !is_admitted(run, pipeline))
+        return await_pipeline(run, pipeline, spec, why);
+    Span workers = json_slice_get(pipeline->status, "workers");
+    run->workers_address = json_slice_string(run->arena, json_slice_get(workers, "address"));
+    return freeze(run, spec);
+}
+
 static Preparation freeze_pipeline(Run *run, const char *name, Cause *why) {
     Arena *arena = run->arena;
     // A Pipeline wakes the runs that it admits, so a long line of them need not follow it.
     const Object *pipeline = plan_peek(run->plan, KIND_PIPELINE, name);
-    if (!pipeline) {
-        *why = (Cause){"PipelineMissing",
-                       text_format(arena, "waiting for Pipeline %s to be created", name)};
-        return PREPARING;
-    }
-    Problems problems = {0};
+    if (!pipeline)
+        return await_missing(run, name, why);
     const Json *template = json_parse_or_null(arena, json_slice_get(pipeline->spec, "template"));
-    const Json *spec =
-        template ? definition_instantiate(arena, template, run->spec, &problems) : NULL;
-    if (!template)
-        problems_add(arena, &problems, "spec.pipeline", "Pipeline %s has no template to run", name);
-    if (problems.count)
-        return refuse(run, &problems, why);
-
-    bool is_child =
-        run->self->owner.kind == KIND_WORKFLOW || run->self->owner.kind == KIND_ENVIRONMENT;
-    bool has_workers = json_slice_get(pipeline->spec, "workers").length > 0;
-    if ((!is_child || has_workers) && !is_admitted(run, pipeline))
-        return await_pipeline(run, pipeline, spec, why);
-    Span workers = json_slice_get(pipeline->status, "workers");
-    run->workers_address = json_slice_string(arena, json_slice_get(workers, "address"));
-    return freeze(run, spec);
+    if (template)
+        return freeze_in_turn(run, pipeline, template, why);
+    Problems problems = {0};
+    problems_add(arena, &problems, "spec.pipeline", "Pipeline %s has no template to run", name);
+    return refuse(run, &problems, why);
 }
 
+// The source's Pipeline is part of its definition. One that has gone is missed only for its
+// workers.
 static Preparation freeze_source(Run *run, Cause *why) {
-    Problems problems = {0};
-    const Json *template =
-        origin_spec(run->arena, NULL, origin_freeze(run->arena, run->source->spec));
-    const Json *spec = definition_instantiate(run->arena, template, run->spec, &problems);
-    if (problems.count)
-        return refuse(run, &problems, why);
-    return freeze(run, spec);
+    const Source *source = run->source;
+    const Object *pipeline =
+        source->pipeline ? plan_peek(run->plan, KIND_PIPELINE, source->pipeline) : NULL;
+    run->source_pipeline = pipeline || source->run.workers_address ? source->pipeline : NULL;
+    run->is_urgent |= !text_equal(run->source_pipeline, json_get_string(run->stored, "pipeline"));
+    if (run->source_pipeline && !pipeline)
+        return await_missing(run, source->pipeline, why);
+    const Json *template = origin_spec(run->arena, NULL, origin_freeze(run->arena, source->spec));
+    return freeze_in_turn(run, pipeline, template, why);
 }
 
 static Preparation find_definition(Run *run, Cause *why) {

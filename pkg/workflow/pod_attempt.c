@@ -4,6 +4,7 @@
 #include "api/trace.h"
 #include "pod/digest.h"
 #include "pod/outputs.h"
+#include "pod/warning.h"
 #include "workflow/attempt.h"
 #include "workflow/cache.h"
 #include "workflow/scope.h"
@@ -59,22 +60,9 @@ static Reply read_log(Run *run, const Task *task, const char *container, int tai
                                          .container = container, .tail_lines = tail_lines});
 }
 
-// The pod's newest warning. It is read again at ages that double, and then each minute.
-static const char *read_warning(Run *run, const StepRun *step, const Object *pod) {
-    int64_t age_ms = run->now.unix_ms - pod->created_at.unix_ms;
-    int64_t next_ms = SECOND_MS;
-    while (next_ms <= age_ms && next_ms < MINUTE_MS)
-        next_ms *= 2;
-    if (next_ms <= age_ms)
-        next_ms = (age_ms / MINUTE_MS + 1) * MINUTE_MS;
-    plan_wake_at(run->plan, time_add(pod->created_at, next_ms));
-    Request list = {VERB_LIST, KIND_EVENT, pod->name, text_format(run->arena, "%" PRId64, next_ms)};
-    list.field_selector = text_format(run->arena, "involvedObject.uid=%s,type=Warning", pod->uid);
-    Reply events = plan_ask(run->plan, list);
-    if (events.state == REPLY_PRESENT)
-        return pod_newest_warning(run->arena, events.body);
-    return text_equal(step->cause.reason, "NotStarting") && !step->fan_out ? step->cause.message
-                                                                           : NULL;
+static const char *known_warning(const StepRun *step) {
+    bool is_known = text_equal(step->cause.reason, REASON_NOT_STARTING) && !step->fan_out;
+    return is_known ? step->cause.message : NULL;
 }
 
 static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
@@ -84,9 +72,9 @@ static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *
     if (!verdict->wants_event || !may_read)
         return;
     run->event_reads++;
-    const char *warning = read_warning(run, step, task->owned->object);
+    const char *warning = pod_read_warning(run->plan, task->owned->object, known_warning(step));
     if (warning)
-        task->note = (Cause){"NotStarting", warning};
+        task->note = (Cause){REASON_NOT_STARTING, warning};
 }
 
 void pod_attempt_end_by_deadline(Run *run, const Object *pod) {
@@ -208,7 +196,7 @@ void pod_attempt_observe(Run *run, StepRun *step, Task *task) {
         task->note = step->cause;
         return;
     }
-    if (verdict.wants_event && text_equal(step->cause.reason, "NotStarting") && !step->fan_out)
+    if (verdict.wants_event && known_warning(step))
         verdict.message = text_format(run->arena, "%s: %s", verdict.message, step->cause.message);
     task->is_concluding = true;
     if (verdict.may_be_evicted && !check_for_eviction(run, task->owned->object, &verdict))

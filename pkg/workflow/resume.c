@@ -41,6 +41,8 @@ static Source *new_source(Arena *arena, const Object *object) {
                         .steps_by_name = {.arena = arena}};
     run_status_decode(&source->run);
     source->spec = origin_spec(arena, source->run.spec, source->run.frozen);
+    if (!run_is_child(object) || source->run.workers_address)
+        source->pipeline = text_copy(arena, ((const RunDigest *)object->digest)->pipeline);
     if (run_phase_is_terminal(source->run.phase))
         load_steps(source, source->run.stored);
     return source;

@@ -8,7 +8,8 @@
 
 struct Source {
     Run run;
-    const Json *spec; // that holds its definition
+    const Json *spec;     // that holds its definition
+    const char *pipeline; // whose turn or workers it took, if any
 };
 
 // Sets run->source, or run->awaits_source while it is being read. With neither, `failure` says why

@@ -122,6 +122,7 @@ typedef struct {
     int64_t priority;   // from a frozen definition
     const Json *frozen; // the definition, when it does not come from the spec alone
     const char *workers_address, *source_uid;
+    const char *source_pipeline; // which it joins by resuming one of its runs
     Workspace workspace;
     StepRun *steps;
     size_t step_count;

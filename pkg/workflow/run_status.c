@@ -57,6 +57,7 @@ void run_status_decode(Run *run) {
     run->finished_at = json_get_time(status, "finishedAt");
     run->outputs = json_get(status, "outputs");
     run->frozen = json_get(status, "definition");
+    run->source_pipeline = json_get_string(status, "pipeline");
     run->priority = json_get_int(status, "priority", 0);
     const Json *workspace = json_get(status, "workspace");
     run->workspace =
@@ -120,6 +121,7 @@ Json *run_status_encode(Run *run) {
                         duration_format(arena, run->finished_at.unix_ms - run->started_at.unix_ms));
     json_put(status, "outputs", json_count(run->outputs) ? run->outputs : NULL);
     json_put(status, "definition", run->frozen);
+    json_put_string(status, "pipeline", run->source_pipeline);
     json_put_count(status, "priority", run->priority);
     json_put(status, "tickets", tickets_encode(arena, &run->tickets));
     if (run->workspace.claim) {

@@ -187,6 +187,24 @@ def test_crashing_shows_its_cause_and_clears(pawl):
     reaches(pawl, "job", "Standby")
 
 
+def test_a_missing_volume_is_crashing_until_it_arrives(pawl):
+    volume = {"name": "v", "configMap": {"name": "late"}}
+    main = {"name": "main", "volumeMounts": [{"name": "v", "mountPath": "/v"}]}
+    mounted = {
+        "image": "busybox:1",
+        "script": "trap exit TERM; sleep 600 & wait",
+        "pod": {"spec": {"volumes": [volume], "containers": [main]}},
+    }
+    pawl.create(pipeline("pool", workers=mounted))
+    pawl.create(pipeline("plain", template={"steps": [{"name": "a", **mounted}]}))
+    pawl.submit("run", {"pipeline": "plain"})
+    for name in ("pool", "plain"):
+        assert '"late" not found' in reaches(pawl, name, "Crashing", "NotStarting")["message"]
+    pawl.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "late"}})
+    for name in ("pool", "plain"):
+        reaches(pawl, name, "Running")
+
+
 def test_a_backfill_runs_the_template_for_each_day(pawl):
     daily, backfill = example("backfill.yaml")
     daily["spec"]["suspend"] = True  # against a real midnight

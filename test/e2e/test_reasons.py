@@ -18,9 +18,9 @@ SPEC_VALUES = """
 """
 KUBERNETES_WORDS = """
     Always ContainerCreating ContainerStatusUnknown ContainersReady DeadlineExceeded Event
-    FallbackToLogsOnError Many Mi Never None Normal NotIn OnFailure OnRootMismatch PodInitializing
-    PodReadyToStartContainers PodScheduled Prefix ReadWriteOnce Recreate ReplicaFailure
-    Status Unauthorized Warning
+    FailedScheduling FallbackToLogsOnError Many Mi Never None Normal NotIn OnFailure OnRootMismatch
+    PodInitializing PodReadyToStartContainers PodScheduled Prefix ReadWriteOnce Recreate
+    ReplicaFailure Status Unauthorized Warning
 """
 NOT_REASONS = set(f"{PHASES} {CONDITIONS} {SPEC_VALUES} {KUBERNETES_WORDS}".split())
 

@@ -326,6 +326,76 @@ static void only_the_newest_of_200_missed_ticks_run(void **state) {
     sim_expect(sim, KIND_PIPELINE, "p", "status.dropped.count", "198", 0);
 }
 
+#define SERVED_STEPS                                                                       \
+    "'template':{'params':{'key':''},'outputs':{'key':'params.key'},'steps':["             \
+    "{'name':'first','image':'i','inputs':{'AT':'workers.address'},'script':'true'},"      \
+    "{'name':'gate','after':['first'],'gate':{}},{'name':'last','after':['gate'],'image':" \
+    "'i','inputs':{'KEY':'params.key','AT':'workers.address'},'script':'sleep 2m'}]}"
+#define RESUMES(source) "{'resumeFrom':'" source "','signals':{'gate':{'approved':true}}}"
+
+static void a_resumed_run_takes_a_turn_wakes_the_workers_and_fires_downstream(void **state) {
+    Sim *sim = *state;
+    Tally *tally = start_tally(sim, "2026-01-01T00:00:30Z");
+    sim_operator(sim);
+    sim_create(sim, KIND_PIPELINE, "p", "{" SERVED_STEPS "," WORKERS("serve") "}");
+    sim_create(sim, KIND_PIPELINE, "next", "{" STEP("true") "," FOLLOWS("p") "}");
+    sim_create(sim, KIND_WORKFLOW, "one",
+               "{'pipeline':'p','params':{'key':'k'},'signals':{'gate':{'approved':false}}}");
+    sim_expect(sim, KIND_WORKFLOW, "one", "status.phase", "Failed", MINUTE_MS);
+    sim_create(sim, KIND_WORKFLOW, "two", "{'resumeFrom':'one'}");
+    sim_expect(sim, KIND_WORKFLOW, "two", "status.reason", "AwaitingSignal", MINUTE_MS);
+    sim_create(sim, KIND_WORKFLOW, "in-line", RESUMES("one"));
+    sim_expect(sim, KIND_WORKFLOW, "in-line", "status.reason", "WaitingForPipeline", MINUTE_MS);
+    sim_delete(sim, KIND_WORKFLOW, "in-line");
+    sim_patch(sim, KIND_WORKFLOW, "two", "{'spec':{'cancel':true}}");
+    expect_phase(sim, "p", "Standby", 2 * MINUTE_MS);
+
+    sim_create(sim, KIND_WORKFLOW, "three", RESUMES("two"));
+    sim_expect(sim, KIND_WORKFLOW, "three", "status.steps.last.phase", "Running", 2 * MINUTE_MS);
+    sim_run_for(sim, 90 * SECOND_MS);
+    assert_int_equal(tally->workers_running, 3);
+    sim_expect(sim, KIND_PIPELINE, "next", "status.successes", "1", 2 * MINUTE_MS);
+    assert_ran(tally, "+k");
+    assert_int_equal(kubelet_starts(sim, NULL, "first"), 1);
+
+    sim_delete(sim, KIND_PIPELINE, "p");
+    sim_create(sim, KIND_WORKFLOW, "four", RESUMES("three"));
+    sim_expect(sim, KIND_WORKFLOW, "four", "status.reason", "PipelineMissing", MINUTE_MS);
+}
+
+static void a_run_without_workers_is_resumed_though_its_pipeline_has_gone(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_PIPELINE, "p", "{" STEP("true") "}");
+    sim_create(sim, KIND_WORKFLOW, "one", "{'pipeline':'p'}");
+    sim_expect(sim, KIND_PIPELINE, "p", "status.successes", "1", MINUTE_MS);
+    sim_delete(sim, KIND_PIPELINE, "p");
+    sim_create(sim, KIND_WORKFLOW, "two", "{'resumeFrom':'one'}");
+    sim_expect(sim, KIND_WORKFLOW, "two", "status.phase", "Succeeded", MINUTE_MS);
+}
+
+static void a_pod_that_cannot_start_shows_wherever_it_is_in_the_run(void **state) {
+    static const char *const STEPS[] = {
+        "{'name':'a','image':'i','script':'stall ContainerCreating'},"
+        "{'name':'b','image':'i','script':'stall ErrImagePull 1m'}",
+        "{'name':'a','image':'i','script':'stall ErrImagePull 1m','forEach':{'count':2}}",
+        "{'name':'a','workflow':{'steps':[{'name':'b','image':'i','script':'stall ErrImagePull "
+        "1m'}]}}",
+        "{'name':'a','image':'i','script':'unschedulable 1m'}",
+    };
+    Sim *sim = *state;
+    sim_operator(sim);
+    for (size_t i = 0; i < COUNT_OF(STEPS); i++) {
+        const char *name = text_format(sim->arena, "p%zu", i);
+        sim_create(sim, KIND_PIPELINE, name, "{'template':{'steps':[%s,{'name':'z','gate':{}}]}}",
+                   STEPS[i]);
+        sim_create(sim, KIND_WORKFLOW, name, "{'pipeline':'%s'}", name);
+        sim_run_for(sim, 30 * SECOND_MS);
+        expect_phase(sim, name, "Crashing", 0);
+        expect_phase(sim, name, "Running", MINUTE_MS);
+    }
+}
+
 // An argument such as "*storm*" picks tests by name.
 int main(int argc, char **argv) {
     if (argc > 1)
@@ -333,6 +403,9 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(only_the_newest_of_200_missed_ticks_run),
         SIM_TEST(crashing_never_sticks),
+        SIM_TEST(a_pod_that_cannot_start_shows_wherever_it_is_in_the_run),
+        SIM_TEST(a_resumed_run_takes_a_turn_wakes_the_workers_and_fires_downstream),
+        SIM_TEST(a_run_without_workers_is_resumed_though_its_pipeline_has_gone),
         SIM_TEST(idle_pipelines_write_nothing_even_after_a_restart),
         cmocka_unit_test(a_crash_at_any_write_loses_and_repeats_nothing),
         cmocka_unit_test(a_chain_misses_no_success_in_a_storm),

@@ -1,5 +1,6 @@
 // Events, the event sink and metrics, under faults and at size.
 #include "api/names.h"
+#include "model/script.h"
 #include "model/sink.h"
 #include "sim.h"
 
@@ -141,7 +142,8 @@ static void a_phase_that_returns_is_a_new_event(void **state) {
 
 static void note_event(void *context, const Call *call) {
     Builder *bodies = context;
-    if (text_equal(call->method, "POST") && text_contains(call->target, "/events"))
+    if (text_equal(call->method, "POST") &&
+        text_contains(call->target, "/" SIM_NAMESPACE "/events"))
         builder_add_span(bodies, call->body);
 }
 
@@ -207,6 +209,93 @@ static void a_disruption_is_told_with_its_cause(void **state) {
     assert_contains(events->data, "Step a will run again; attempt 1 was disrupted: ");
 }
 
+static Builder *gather_sink_data(Sim *sim) {
+    ModelSink *sink = model_sink_start(sim);
+    sink->log = ARENA_NEW(sim->arena, Builder);
+    sink->log->arena = sim->arena;
+    return sink->log;
+}
+
+static void an_environment_tells_of_each_run_and_of_who_failed(void **state) {
+    Sim *sim = *state;
+    Operator *process = sim_operator(sim);
+    Builder *events = gather_events(sim), *data = gather_sink_data(sim);
+    sim_create(sim, KIND_ENVIRONMENT, "e",
+               "{'runFor':'1m','roles':[{'name':'core','image':'i','script':"
+               "'sleep 10m; output password; exit 3'},{'name':'extra','critical':false,"
+               "'image':'i','script':'sleep 7m; output password; exit 4'}]}");
+    sim_expect(sim, KIND_ENVIRONMENT, "e", "status.phase", "Running", MINUTE_MS);
+    sim_patch(sim, KIND_ENVIRONMENT, "e", "{'spec':{'restart':'1'}}");
+    sim_run_for(sim, SECOND_MS);
+    operator_crash(process); // before the batch is sent
+    sim_expect(sim, KIND_ENVIRONMENT, "e", "status.phase", "Error", 15 * MINUTE_MS);
+    sim_run_for(sim, MINUTE_MS);
+
+    assert_contains(events->data, "to Running, run 1\"");
+    assert_contains(events->data, "Went from Configured to Running, run 2\"");
+    assert_contains(events->data, "Went from Running to Configured: TimeUp\"");
+    assert_contains(events->data, "A replica failed: extra-0\"");
+    assert_contains(events->data, "Went from Configured to Error: Error (core-0)\"");
+    assert_int_equal(count_of(events, "password"), 0);
+    assert_contains(data->data, "password"); // as in status.message
+    assert_int_equal(count_of(data, "\"phase\":\"Running\",\"runNumber\":2"), 1);
+    assert_int_equal(count_of(data, "\"phase\":\"Error\""), 1);
+}
+
+// With no critical replica to wait for, the stop and the start share a write.
+static void a_run_that_follows_another_at_once_is_told(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    Builder *events = gather_events(sim), *data = gather_sink_data(sim);
+    sim_create(sim, KIND_ENVIRONMENT, "e",
+               "{'roles':[{'name':'r','critical':false,'image':'i','script':'serve'}]}");
+    sim_run_for(sim, MINUTE_MS);
+    sim_patch(sim, KIND_ENVIRONMENT, "e", "{'spec':{'restart':'1'}}");
+    sim_run_for(sim, MINUTE_MS);
+    assert_contains(events->data, "Stopped and started again, run 2");
+    assert_int_equal(count_of(data, "\"phase\":\"Running\""), 2);
+}
+
+#define TRACE "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+#define OTHER_TRACE "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+#define TRACED(trace) "{'metadata':{'annotations':{'traceparent':'" trace "'}}}"
+#define ONE_POD(label) \
+    "{'steps':[{'name':'a','image':'i','script':'true','inputs':{'WHO':'`" label "`'}}]}"
+
+static void note_trace(void *context, const ModelPod *pod, PodEvent event) {
+    if (event == POD_STARTED)
+        builder_format(context, "%s=%s\n", script_variable(pod->main, "WHO"),
+                       text_or(script_variable(pod->main, "TRACEPARENT"), "none"));
+}
+
+static void a_trace_reaches_all_that_an_object_starts(void **state) {
+    Sim *sim = *state;
+    Builder *traces = ARENA_NEW(sim->arena, Builder);
+    traces->arena = sim->arena;
+    sim_add_model(sim, (Model){traces, .on_pod = note_trace});
+    sim_create(sim, KIND_PIPELINE, "up", "{'template':" ONE_POD("up") "}");
+    sim_create(sim, KIND_PIPELINE, "down",
+               "{'template':" ONE_POD("down") ",'triggers':[{'upstream':{'pipeline':'up'}}]}");
+    sim_create(sim, KIND_WORKFLOW, "traced", "{'pipeline':'up'}");
+    sim_create(sim, KIND_WORKFLOW, "plain", "{'pipeline':'up'}");
+    sim_create(sim, KIND_ENVIRONMENT, "e",
+               "{'roles':[{'name':'r','image':'i','script':'serve','inputs':{'WHO':'`role`'}}],"
+               "'hooks':[{'name':'h','at':'BeforeStart','workflow':" ONE_POD("hook") "}]}");
+    sim_patch(sim, KIND_WORKFLOW, "traced", TRACED(TRACE));
+    sim_patch(sim, KIND_ENVIRONMENT, "e", TRACED(TRACE));
+    sim_patch(sim, KIND_PIPELINE, "down", TRACED(OTHER_TRACE));
+    sim_operator(sim);
+    Builder *data = gather_sink_data(sim);
+    sim_run_for(sim, MINUTE_MS);
+
+    static const char *const EXPECTED[] = {"up=" TRACE,         "up=none",     "down=" TRACE,
+                                           "down=" OTHER_TRACE, "role=" TRACE, "hook=" TRACE};
+    for (size_t i = 0; i < COUNT_OF(EXPECTED); i++)
+        assert_contains(traces->data, EXPECTED[i]);
+    assert_int_equal(count_of(data, "\"pipeline\":\"up\",\"phase\":\"Succeeded\""), 2);
+    assert_int_equal(count_of(data, "\"environment\":\"e\",\"phase\":\"Succeeded\""), 1);
+}
+
 static void the_state_follows_an_outage(void **state) {
     Sim *sim = *state;
     Operator *process = sim_operator(sim);
@@ -231,6 +320,9 @@ int main(void) {
         SIM_TEST(a_large_fan_out_makes_a_handful_of_events),
         SIM_TEST(a_flood_of_runs_is_paced_and_warnings_go_first),
         SIM_TEST(a_disruption_is_told_with_its_cause),
+        SIM_TEST(an_environment_tells_of_each_run_and_of_who_failed),
+        SIM_TEST(a_run_that_follows_another_at_once_is_told),
+        SIM_TEST(a_trace_reaches_all_that_an_object_starts),
         SIM_TEST(the_state_follows_an_outage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

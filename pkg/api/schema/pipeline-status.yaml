@@ -54,6 +54,7 @@ Firing:
     cause: {type: string, doc: "The tick's time, or the name of the upstream run."}
     at: {type: Time, doc: When it began to wait.}
     params: {type: string, doc: "The run's params as JSON, until the run exists."}
+    traceparent: {type: string, doc: The trace of the upstream run.}
     hasSlot: {type: boolean, doc: Its turn has come.}
     uid: {type: string, doc: The run's UID.}
 
@@ -73,6 +74,7 @@ Success:
     run: {type: string, doc: Its name.}
     finishedAt: {type: Time, doc: When it ended.}
     outputs: {type: string, doc: Its outputs as JSON.}
+    traceparent: {type: string, doc: Its trace.}
     tooLarge: {type: boolean, doc: Its outputs were too large to pass on.}
 
 KeptRun:

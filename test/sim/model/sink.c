@@ -39,6 +39,8 @@ static void take(ModelSink *sink, const Json *event) {
     if (known)
         return; // as a receiver would, so that an id used twice shows as a missing event
     map_put(&sink->phases_by_id, text_copy(arena, id), told.phase);
+    if (sink->log)
+        builder_format(sink->log, "%s\n", json_encode(arena, data));
     const char *key = key_of(arena, json_get_string(data, "uid"), json_get_string(data, "step"));
     const Told *newest = map_get(&sink->newest, key);
     if (!newest || strcmp(newest->sequence, told.sequence) <= 0)

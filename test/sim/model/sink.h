@@ -11,6 +11,7 @@ typedef struct {
     int failures;         // chances in a thousand of a 503, before or after it takes a batch
     size_t largest_batch; // if set, one with more events gets a 413
     int64_t batches, events, repeats; // accepted
+    Builder *log;                     // if set, gets each phase event's `data` once, a line each
     Map phases_by_id;
     Map newest; // by UID, or UID/STEP
 } ModelSink;
