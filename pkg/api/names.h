@@ -27,6 +27,7 @@
 #define ANNOTATION_HELD_QUEUES "pawl.dev/held-queues" // by a child run's ancestors, with commas
 #define ANNOTATION_FIRING "pawl.dev/firing"           // of a triggered run, from 1
 #define ANNOTATION_CAUSE "pawl.dev/cause"             // its tick's time, or the upstream run's name
+#define ANNOTATION_MAIN_ENDED "pawl.dev/main-ended"   // of a pod, before Pawl deleted it
 #define ANNOTATION_TRACEPARENT "traceparent"
 
 // Holds one of Pawl's own objects until what it started has stopped.

@@ -4,6 +4,8 @@
 // of order is weighed first, and times after.
 #include "pod/interruption.h"
 
+#include "api/names.h"
+
 // From the kubelet's last report on a deleted pod to its own delete of it.
 #define FINAL_DELETE_MS (3 * SECOND_MS)
 
@@ -46,7 +48,8 @@ static bool was_killed_by_kubelet(const Object *pod) {
 
 bool pod_deletion_came_first(const Object *pod, const Exit *ending) {
     const PodDigest *digest = pod->digest;
-    if (was_reported_before_deletion(pod) || pod_outlived(digest, ending))
+    if (object_annotation(pod, ANNOTATION_MAIN_ENDED) || was_reported_before_deletion(pod) ||
+        pod_outlived(digest, ending))
         return false;
     WallTime began_at = time_add(pod->deletion_at, -SECOND_MS * (int32_t)pod->deletion_grace_s);
     bool is_exact = pod->deletion_grace_s > 0;

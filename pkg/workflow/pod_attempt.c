@@ -77,15 +77,27 @@ static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *
         task->note = (Cause){REASON_NOT_STARTING, warning};
 }
 
+// A mere conflict is tried again.
+static bool refuses_patch(Run *run, const Object *pod, const char *tag, Json *patch) {
+    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
+    Reply reply = plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, tag, patch});
+    return reply.state == REPLY_REFUSED && reply.error != ERROR_CONFLICT;
+}
+
+// A delete can make a success look like a disruption, so the pod first records that `main` ended.
+static void delete_after_main(Run *run, const Object *pod) {
+    Json *mark = json_new_object(run->arena);
+    object_set_annotation(mark, ANNOTATION_MAIN_ENDED, "true");
+    if (!pod_needs_deadline(pod) || object_annotation(pod, ANNOTATION_MAIN_ENDED) ||
+        refuses_patch(run, pod, "ended", mark))
+        plan_delete(run->plan, pod);
+}
+
 void pod_attempt_end_by_deadline(Run *run, const Object *pod) {
     Json *patch = json_new_object(run->arena);
-    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
     json_set_int(json_edit_object(patch, "spec"), "activeDeadlineSeconds", POD_STOP_DEADLINE_S);
-    Reply reply =
-        plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, "deadline", patch});
-    // A delete can make a success look like a disruption, so a mere conflict is tried again.
-    if (reply.state == REPLY_REFUSED && reply.error != ERROR_CONFLICT)
-        plan_delete(run->plan, pod);
+    if (refuses_patch(run, pod, "deadline", patch))
+        delete_after_main(run, pod);
 }
 
 static void observe_running(Run *run, StepRun *step, Task *task) {

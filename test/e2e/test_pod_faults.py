@@ -291,6 +291,39 @@ def test_a_full_quota_only_delays(pawl):
     assert pawl.starts() == dict.fromkeys(names, 1)
 
 
+def test_a_success_stands_where_a_policy_forbids_the_deadline(pawl):
+    api = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+    policy = {
+        "matchConstraints": {
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": pawl.name}},
+            "resourceRules": [rule | {"operations": ["CREATE", "UPDATE"]}],
+        },
+        "validations": [{"expression": "!has(object.spec.activeDeadlineSeconds)"}],
+    }
+    binding = {"policyName": pawl.name, "validationActions": ["Deny"]}
+    parts = {f"{api}ies": policy, f"{api}ybindings": binding}
+    for path, spec in parts.items():
+        pawl.api.request("POST", path, {"metadata": {"name": pawl.name}, "spec": spec})
+    deadline = '--overrides={"spec":{"activeDeadlineSeconds":1}}'
+    probe = ("run", "probe", "--image=busybox:1", "--dry-run=server", deadline)
+    endless = {"name": "endless", "image": "busybox:1", "command": ["sh", "-c", FOREVER]}
+    native = endless | {"name": "native", "restartPolicy": "Always"}
+    pod = pod_spec(containers=[endless], initContainers=[native])
+    record = pawl.record("pods")
+    try:
+        eventually(lambda: pawl.kubectl(*probe, check=False).returncode, "the policy to apply")
+        results = run_all(pawl, [step("a", pod=pod)])
+    finally:
+        for path in parts:
+            pawl.api.request("DELETE", f"{path}/{pawl.name}")
+    assert verdict(results["a"]) == ("Succeeded", None)
+    assert pawl.starts() == {"a": 1}
+    versions = [pod["metadata"] for pod in record.versions()]
+    first_deleting = next(version for version in versions if "deletionTimestamp" in version)
+    assert "pawl.dev/main-ended" in first_deleting["annotations"]
+
+
 def test_main_decides_whatever_its_sidecars_do(pawl):
     endless = {"name": "endless", "image": "busybox:1", "command": ["sh", "-c", FOREVER]}
     native = endless | {"name": "native", "restartPolicy": "Always"}

@@ -75,6 +75,8 @@ static const struct {
     {"finished-evicted/gone", NULL, STOPPED, VERDICT_SUCCEEDED},
     {"finished-evicted/gone", BEFORE_1_34, STOPPED, VERDICT_SUCCEEDED},
     {"sidecar-evicted/later", NULL, STOPPED, VERDICT_SUCCEEDED},
+    {"deleted/gone", "{'metadata': {'annotations': {'pawl.dev/main-ended': 'true'}}}", STOPPED,
+     VERDICT_SUCCEEDED},
 
     // Deleted or evicted first, and then exits 0.
     {"deleted/stopping", NULL, LIVE, VERDICT_DISRUPTED, "PodDeleted"},
