@@ -19,6 +19,7 @@ typedef struct {
     const char *reason, *message; // one printable line of bounded length
     bool has_exit_code;
     int exit_code;
+    bool may_lack_memory; // OOMKilled, or killed as that is: containerd does not always say so
     WallTime started_at, finished_at; // of `main`
 
     WallTime deadline; // PENDING and RUNNING: when the verdict changes if the pod does not

@@ -139,7 +139,7 @@ void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
         .index = task->index,
         .attempts = task->attempts,
         .disruptions = task->disruptions,
-        .memory_growths = task->memory_growths + text_equal(verdict->reason, "OOMKilled"),
+        .memory_growths = task->memory_growths + verdict->may_lack_memory,
         .at = delay_ms ? time_add(run->now, delay_ms) : (WallTime){0},
         .avoid_node = blames_node ? pod_node(task->owned->object) : NULL,
         .note = {verdict->reason,
