@@ -79,7 +79,11 @@ static void configure_tls(CURL *easy, const HttpTransport *transport) {
     if (transport->skip_verify) {
         curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
         curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+        curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, 0L);
     }
+    // As in kubectl, it vouches for an HTTPS proxy too. There the system's stay trusted beside it.
+    set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, transport->ca_pem);
     set_pem(easy, CURLOPT_CAINFO_BLOB, transport->ca_pem);
     set_pem(easy, CURLOPT_SSLCERT_BLOB, transport->client_cert_pem);
     set_pem(easy, CURLOPT_SSLKEY_BLOB, transport->client_key_pem);

@@ -121,9 +121,16 @@ static const char *warnings_of(const Transfer *transfer) {
     return all.length ? builder_text(&all) : NULL;
 }
 
+static bool blames_settings(CURLcode result) {
+    return result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CERTPROBLEM ||
+           result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT ||
+           result == CURLE_BAD_FUNCTION_ARGUMENT; // which is what an unusable key in memory gives
+}
+
 static void finish(Transfer *transfer, CURLcode result) {
     if (result != CURLE_OK && !transfer->response.is_cut) {
         fail(transfer, *transfer->failure ? transfer->failure : curl_easy_strerror(result));
+        transfer->response.is_misconfigured = blames_settings(result);
         return;
     }
     curl_off_t retry_after_s = 0;
@@ -250,10 +257,12 @@ IoCall *http_start(Io *io, const HttpRequest *request) {
     curl_easy_setopt(transfer->easy, CURLOPT_ERRORBUFFER, transfer->failure);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
-    if (!easy_configure(transfer->easy, arena, request))
+    if (!easy_configure(transfer->easy, arena, request)) {
         fail(transfer, "the URL or the server name is malformed");
-    else if (curl_multi_add_handle(lane->multi, transfer->easy) != CURLM_OK)
+        transfer->response.is_misconfigured = true;
+    } else if (curl_multi_add_handle(lane->multi, transfer->easy) != CURLM_OK) {
         fail(transfer, "libcurl did not take the request");
+    }
     return &transfer->call;
 }
 

@@ -30,7 +30,8 @@ typedef struct {
     Span body;           // followed by a NUL; empty if it was streamed
     bool is_cut;         // the body passed max_body_bytes, and this is its start
     int64_t retry_after_ms;
-    const char *warning; // Warning headers, or NULL
+    const char *warning;   // Warning headers, or NULL
+    bool is_misconfigured; // the failure lies in the URL or the transport: waiting will not help
 } HttpResponse;
 
 typedef struct {

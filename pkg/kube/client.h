@@ -50,6 +50,7 @@ typedef struct {
     Span body;          // followed by a NUL
     bool is_cut;        // with KUBE_ACCEPT_ANY, the body passed max_body_bytes
     bool was_sent;      // if false, the server has certainly not acted on it
+    bool is_misconfigured; // no reply came, because of the config's address or certificates
     int64_t retry_after_ms;
 } KubeResponse;
 

@@ -177,11 +177,14 @@ KubeResponse wire_read(Arena *arena, const HttpResponse *reply, bool expects_jso
         .body = reply->body.data ? reply->body : span_of(""),
         .is_cut = reply->is_cut,
         .was_sent = true,
+        .is_misconfigured = reply->is_misconfigured,
         .retry_after_ms = reply->retry_after_ms,
     };
     if (!reply->status)
-        error_set(&response.error, ERROR_UNKNOWN, "%s",
-                  text_printable(arena, span_of(text_or(reply->failure, "no reply"))));
+        error_set(&response.error, ERROR_UNKNOWN, "%s%s",
+                  text_printable(arena, span_of(text_or(reply->failure, "no reply"))),
+                  reply->is_misconfigured ? "; check the kubeconfig's server and certificates"
+                                          : "");
     else if (reply->status / 100 != 2)
         read_failure(arena, &response);
     else if (expects_json && reply->is_cut)

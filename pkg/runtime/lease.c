@@ -38,6 +38,7 @@ struct Lease {
     MonotonicTime heard_at, free_at;
 
     bool is_leader, is_following, is_releasing;
+    bool has_claimed; // a write was sent, so the Lease may be ours whatever came back
     MonotonicTime renewed_at;
     Error trouble;
 };
@@ -104,6 +105,7 @@ static void send_write(Lease *lease, KubeMethod method) {
     json_put_string(spec, "renewTime", now);
     json_put_string(spec, "holderIdentity", lease->is_releasing ? NULL : lease->identity);
     json_set_int(spec, "leaseDurationSeconds", lease->is_releasing ? 1 : DURATION_S);
+    lease->has_claimed = true;
     send_call(lease, method, span_of(json_encode(arena, record)));
     arena_free(arena);
 }
@@ -192,8 +194,8 @@ static void on_failure(Lease *lease, const KubeResponse *response) {
                    (error->kind == ERROR_NOT_FOUND && lease->method == KUBE_PUT);
     if (!is_race) {
         bool is_setup = response->status == 403 || response->status == 404;
-        error_set(&lease->trouble, error->kind, "cannot use the Lease %s/%s: %s%s",
-                  lease->namespace, lease->name, error->message,
+        error_set(&lease->trouble, response->is_misconfigured ? ERROR_INVALID : error->kind,
+                  "cannot use the Lease %s/%s: %s%s", lease->namespace, lease->name, error->message,
                   is_setup ? "; see --lease-namespace and manifests/operator-rbac.yaml" : "");
     }
     go_on_after(lease, is_race ? 0 : READ_PERIOD_MS);
@@ -255,6 +257,8 @@ const Error *lease_trouble(const Lease *lease) {
 
 void lease_release(Lease *lease) {
     lease->is_releasing = true;
-    if (!lease->call)
+    if (!lease->has_claimed)
+        lease->on_event(lease->context, LEASE_RELEASED);
+    else if (!lease->call)
         lease->io->timer_start(lease->io, lease->timer, 0);
 }

@@ -9,6 +9,7 @@ enum {
     // `kubectl apply`, and an API server that is itself starting refuses everyone for a while.
     REFUSAL_GRACE_MS = 3000,
     REFUSAL_GRACE_AFTER_OUTAGE_MS = 60 * 1000,
+    REMINDER_MS = 60 * 1000, // an outage is logged again, since its cause may have changed
     DRAIN_MS = 5000,
     DRAIN_POLL_MS = 10,
     RELEASE_MS = 3000,
@@ -24,6 +25,7 @@ struct Runtime {
     Term *term;   // NULL unless it leads
     RuntimeState state;
     ErrorKind trouble_kind; // as last logged
+    MonotonicTime logged_at;
 
     // Whatever ends a term or the runtime happens on this timer, outside their own callbacks.
     IoTimer *timer;
@@ -71,15 +73,18 @@ static const Error *current_trouble(const Runtime *runtime) {
 
 static bool is_fatal(const Runtime *runtime, const Error *trouble) {
     return !runtime->has_worked && trouble &&
-           (trouble->kind == ERROR_DENIED || trouble->kind == ERROR_NOT_FOUND);
+           (trouble->kind == ERROR_DENIED || trouble->kind == ERROR_NOT_FOUND ||
+            trouble->kind == ERROR_INVALID);
 }
 
 static void set_state(Runtime *runtime, RuntimeState state, const Error *trouble) {
     if (runtime->term)
         term_set_working(runtime->term, state == RUNTIME_CONNECTED);
     ErrorKind trouble_kind = trouble ? trouble->kind : ERROR_NONE;
-    if (state == runtime->state && trouble_kind == runtime->trouble_kind)
+    bool is_reminder = trouble && now_ms(runtime) - runtime->logged_at.ms >= REMINDER_MS;
+    if (state == runtime->state && trouble_kind == runtime->trouble_kind && !is_reminder)
         return;
+    runtime->logged_at.ms = now_ms(runtime);
     runtime->trouble_kind = trouble_kind;
     runtime->state = state;
     LOG(runtime->options.logger, trouble ? LOG_WARN : LOG_INFO,

@@ -18,7 +18,7 @@ typedef enum {
 typedef enum {
     RUNTIME_EXIT_STOPPED,    // as runtime_stop asked
     RUNTIME_EXIT_LEASE_LOST, // another operator has taken over
-    RUNTIME_EXIT_REFUSED,    // at the start, CRDs or rights were missing
+    RUNTIME_EXIT_REFUSED,    // at the start, CRDs or rights were missing, or the config cannot work
 } RuntimeExit;
 
 enum { RUNTIME_DEFAULT_MAX_FAILED_ATTEMPTS = 10 };

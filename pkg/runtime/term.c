@@ -123,7 +123,8 @@ static void on_error(void *context, const KubeResponse *response) {
         error_set(&feed->trouble, error->kind,
                   "%s; grant the rights in manifests/operator-rbac.yaml", error->message);
     else
-        error_set(&feed->trouble, error->kind, "cannot watch %s: %s", kind->plural, error->message);
+        error_set(&feed->trouble, response->is_misconfigured ? ERROR_INVALID : error->kind,
+                  "cannot watch %s: %s", kind->plural, error->message);
     announce(feed->term);
 }
 

@@ -18,13 +18,13 @@ def assert_works(namespace):
     namespace.succeeded("nap")
 
 
-def assert_distrusts(operator, **endpoint):
-    operator.write_kubeconfig(endpoint=endpoint)
-    seen = len(operator.log())
+def assert_cannot_start(operator, words, endpoint, user=None):
+    operator.write_kubeconfig(endpoint, user)
     operator.start(wait=False)
-    eventually(lambda: "certificate" in operator.log()[seen:])
-    assert not operator.is_ready()
-    operator.stop()
+    assert operator.wait_exit() == 1
+    last_line = operator.log().splitlines()[-1]
+    assert words in last_line
+    assert "check the kubeconfig" in last_line
 
 
 @pytest.fixture
@@ -50,9 +50,10 @@ def client_certificate(namespace, tmp_path):
 def test_only_the_named_authority_and_name_are_trusted(namespace, tmp_path):
     operator, endpoint = namespace.add_operator(), namespace.cluster.endpoint
     stranger = {"certificate-authority": str(self_signed(tmp_path)[0])}
-    assert_distrusts(operator, server=endpoint["server"], **stranger)
-    assert_distrusts(operator, server=endpoint["server"])
-    assert_distrusts(operator, **endpoint, **{"tls-server-name": "other.invalid"})
+    address = {"server": endpoint["server"]}
+    assert_cannot_start(operator, "SSL certificate problem", address | stranger)
+    assert_cannot_start(operator, "SSL certificate problem", address)
+    assert_cannot_start(operator, "other.invalid", endpoint | {"tls-server-name": "other.invalid"})
 
     operator.write_kubeconfig({"server": endpoint["server"], "insecure-skip-tls-verify": True})
     operator.start()
@@ -72,6 +73,35 @@ def test_a_certificate_a_proxy_and_a_server_name(namespace, client_certificate):
 
         operator.write_kubeconfig(endpoint | {"proxy-url": tunnel.url}, user)
         operator.start(env={"no_proxy": "*"})
+        assert_works(namespace)
+        operator.stop()
+    assert set(tunnel.asked) == {"api.invalid:6443"}
+
+
+def test_a_malformed_address_or_a_stray_key_ends_the_start(namespace, client_certificate, tmp_path):
+    operator, endpoint = namespace.add_operator(), namespace.cluster.endpoint
+    assert_cannot_start(operator, "malformed", endpoint | {"server": "https://127.0.0.1:port"})
+    (operator.directory / "client.crt").write_text(client_certificate[0])
+    user = {"client-certificate": "client.crt", "client-key": str(self_signed(tmp_path)[1])}
+    assert_cannot_start(operator, "key", endpoint, user)
+
+
+@pytest.mark.parametrize("scheme", ["https", "socks5"])
+def test_other_kinds_of_proxy(namespace, tmp_path, scheme):
+    operator, server = namespace.add_operator(), namespace.api.server
+    tls, authorities = self_signed(tmp_path), tmp_path / "authorities.crt"
+    own = base64.b64decode(namespace.cluster.endpoint["certificate-authority-data"])
+    authorities.write_bytes(own + tls[0].read_bytes())
+    with Tunnel((server.hostname, server.port), scheme, tls) as tunnel:
+        operator.write_kubeconfig(
+            {
+                "server": "https://api.invalid:6443",
+                "tls-server-name": "kubernetes.default.svc",
+                "certificate-authority": str(authorities),
+                "proxy-url": tunnel.url,
+            }
+        )
+        operator.start()
         assert_works(namespace)
         operator.stop()
     assert set(tunnel.asked) == {"api.invalid:6443"}

@@ -173,5 +173,6 @@ class Recorder:
 
     def close(self):
         self._closed.set()
-        with contextlib.suppress(OSError, AttributeError):
-            self._connection.sock.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError, AttributeError, TypeError):
+            # The TLS socket's own shutdown would let the reader see undecrypted bytes.
+            socket.socket.shutdown(self._connection.sock, socket.SHUT_RDWR)

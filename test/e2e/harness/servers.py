@@ -54,11 +54,14 @@ class Server(ThreadingHTTPServer):
 
 class TunnelHandler(Handler):
     def do_CONNECT(self):
-        self.server.asked.append(self.path)
+        self.send_response(200)
+        self.end_headers()
+        self.relay(self.path)
+
+    def relay(self, asked):
+        self.server.asked.append(asked)
         self.close_connection = True
         with socket.create_connection(self.server.target) as upstream:
-            self.send_response(200)
-            self.end_headers()
             other = {self.connection: upstream, upstream: self.connection}
             while True:
                 for end in select.select(list(other), [], [])[0]:
@@ -67,11 +70,26 @@ class TunnelHandler(Handler):
                     other[end].sendall(data)
 
 
-class Tunnel(Server):
-    """An HTTP proxy that leads every CONNECT to one target, whatever it names."""
+class SocksHandler(TunnelHandler):
+    """SOCKS5 with no password, for a client that leaves names to the proxy."""
 
-    def __init__(self, target):
-        super().__init__(TunnelHandler)
+    def handle_one_request(self):
+        read = self.rfile.read
+        read(read(2)[1])
+        self.wfile.write(b"\5\0")
+        assert read(4) == b"\5\1\0\3"
+        host, port = read(read(1)[0]).decode(), int.from_bytes(read(2), "big")
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        self.relay(f"{host}:{port}")
+
+
+class Tunnel(Server):
+    """A proxy (http, https or socks5) that leads every client to one target, whatever it names."""
+
+    def __init__(self, target, scheme="http", tls=None):
+        handler = SocksHandler if scheme == "socks5" else TunnelHandler
+        super().__init__(handler, tls if scheme == "https" else None)
+        self.url = f"{scheme}://127.0.0.1:{self.server_port}"
         self.target, self.asked = target, []
 
 
