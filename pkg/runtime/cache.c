@@ -95,9 +95,11 @@ bool cache_observe(Shelf *shelf, WatchEvent event, Span text, Error *error) {
     if (event == WATCH_LISTED)
         entry->list_serial = shelf->list_serial;
     if (event == WATCH_DELETED) {
-        if (is_known_gone(entry, identity.uid))
+        bool is_latest = !identity.version || identity.version >= entry->version;
+        // After a new list, the end that is reported may be that of a successor.
+        if (is_latest || is_known_gone(entry, identity.uid))
             forget_gone_uid(entry);
-        if (!identity.version || identity.version >= entry->version)
+        if (is_latest)
             store(entry, NULL, identity.version);
     } else if (is_news(entry, identity)) {
         Record *record = record_new(shelf->watched->kind, text, shelf->watched->digest, error);

@@ -260,19 +260,27 @@ static bool settles_finalizer(Round *round) {
     return subject->write != NULL;
 }
 
+// A status that cannot be read whole is no ground to go on from, and no further round would mend
+// it. So it reads as one that is past the limit.
+static const Json *read_status(Round *round) {
+    Subject *subject = round->subject;
+    const Json *stored = trees_status(&subject->trees, subject->entry->record);
+    if (!subject->trees.is_status_cut)
+        return stored;
+    Json *status = json_shallow_copy(round->plan.arena, stored);
+    json_set_int(status, "failedAttempts", max_failed_attempts(round) + 1);
+    json_set_int(status, "observedGeneration", round->snapshot.self->generation);
+    subject_remember(&subject->last_failure, FAILURE_PREFIX "the status is nested too deeply");
+    return status;
+}
+
 static void plan_and_act(Round *round) {
     Subject *subject = round->subject;
-    const Record *record = subject->entry->record;
-    Error error;
-    if (subject->role == ROLE_CONTROLLER &&
-        !trees_status(&subject->trees, record, &round->snapshot.status, &error)) {
-        // Planning without it would start everything again.
-        subject_log(subject, LOG_ERROR, "the status cannot be read", error.message);
-        try_again_later(subject, INT64_MAX);
-        return;
+    if (subject->role == ROLE_CONTROLLER) {
+        round->snapshot.status = read_status(round);
+        if (settles_finalizer(round))
+            return;
     }
-    if (subject->role == ROLE_CONTROLLER && settles_finalizer(round))
-        return;
     Panic caught;
     if (!subject->failure && !guard_run(plan_guarded, round, &caught)) {
         subject_remember(&subject->failure, caught.message);

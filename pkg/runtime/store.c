@@ -38,12 +38,9 @@ bool store_would_alter(const Subject *subject, Arena *arena, const Json *status)
 // A CRD that is older than the operator prunes fields. Sending them again would never end.
 static void compare_stored(Subject *subject, const Write *write, const Record *record) {
     subject->altered = 0;
-    const Json *stored = NULL;
-    Error error;
     if (fingerprint(record->object->status) == write->fingerprint) {
         trees_adopt_status(&subject->trees, record, write->status.status);
-    } else if (trees_status(&subject->trees, record, &stored, &error) &&
-               !json_equal(stored, write->status.status)) {
+    } else if (!json_equal(trees_status(&subject->trees, record), write->status.status)) {
         subject->altered = hash_status(write->arena, write->status.status);
         subject_log(subject, LOG_WARN, "the API server changed the status that it was sent",
                     "apply the CRDs of this version");

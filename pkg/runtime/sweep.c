@@ -16,7 +16,7 @@ enum {
     PERIOD_MS = 60 * 1000,
     RETRY_MS = 5000, // also the longest sleep, so that a jump of the clock is noticed
     MAX_ACTIVE_CHORES = 8,
-    RUNS_PER_PAGE = 20, // they come whole, up to 1.5 MiB each
+    RUNS_PER_PAGE = 10, // they come whole, up to 1.5 MiB each, and a reply may have 16 MiB
     RESULTS_PER_PAGE = 500,
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/trees.h"
 
+#include "base/json_slice.h"
+
 #include <utlist.h>
 
 enum {
@@ -7,6 +9,7 @@ enum {
     MEMO_LIMIT_BYTES = 256 << 20,
     TREE_BYTES_PER_TEXT_BYTE = 20,
     IDLE_MS = 60 * 1000,
+    CUT_DEPTH = JSON_MAX_DEPTH / 2,
 };
 
 void trees_empty_memo(Trees *trees) {
@@ -35,22 +38,45 @@ void trees_adopt_status(Trees *trees, const Record *record, const Json *status) 
     arena_free(trees->status_arena);
     trees->status_arena = arena;
     trees->status_version = record->version;
+    trees->is_status_cut = false;
     trees->status_bytes = record->object->status.length * TREE_BYTES_PER_TEXT_BYTE;
 }
 
-bool trees_status(Trees *trees, const Record *record, const Json **status, Error *error) {
-    bool is_readable = true;
-    if (!trees->status_arena || !record->version || trees->status_version != record->version) {
-        Arena *scratch = arena_new(ARENA_UNLIMITED);
-        Span text = record->object->status;
-        Json *parsed = NULL;
-        is_readable = !text.length || json_parse(scratch, text, &parsed, error);
-        if (is_readable)
-            trees_adopt_status(trees, record, parsed);
-        arena_free(scratch);
+static void add_to_depth(Builder *out, Span value, int depth) {
+    if (*value.data != '{' && *value.data != '[') {
+        builder_add_span(out, value);
+    } else if (!depth) {
+        builder_add(out, "null");
+    } else {
+        builder_add_char(out, *value.data);
+        const char *comma = "";
+        for (JsonSlice each = json_slice_open(value); json_slice_next(&each); comma = ",") {
+            builder_add(out, comma);
+            if (each.in_object)
+                builder_format(out, "\"%.*s\":", (int)each.key.length, each.key.data);
+            add_to_depth(out, each.value, depth - 1);
+        }
+        builder_add_char(out, value.data[value.length - 1]);
     }
-    *status = is_readable ? trees->status : NULL;
-    return is_readable;
+}
+
+const Json *trees_status(Trees *trees, const Record *record) {
+    if (trees->status_arena && record->version && trees->status_version == record->version)
+        return trees->status;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    Span text = record->object->status;
+    Json *parsed = NULL;
+    Error error;
+    bool is_cut = text.length && !json_parse(scratch, text, &parsed, &error);
+    if (is_cut) {
+        Builder cut = {.arena = scratch};
+        add_to_depth(&cut, text, CUT_DEPTH);
+        parsed = json_parse_or_null(scratch, (Span){cut.data, cut.length});
+    }
+    trees_adopt_status(trees, record, parsed);
+    trees->is_status_cut = is_cut;
+    arena_free(scratch);
+    return trees->status;
 }
 
 static void leave_pool(TreePool *pool, Trees *trees) {

@@ -22,6 +22,7 @@ struct Trees {
     const Json *status;
     Version status_version;
     size_t status_bytes;
+    bool is_status_cut; // it was nested too deeply to be read, and has nulls where it went on
 
     size_t counted_bytes;
     MonotonicTime used_at;
@@ -30,7 +31,7 @@ struct Trees {
 
 // These last until the next call that is given the pool.
 const Json *trees_spec(Trees *trees, const Object *object); // also readies the memo; may panic
-MUST_USE bool trees_status(Trees *trees, const Record *record, const Json **status, Error *error);
+const Json *trees_status(Trees *trees, const Record *record);
 void trees_empty_memo(Trees *trees);
 
 // Spares parsing the record's status, which equals `status`.

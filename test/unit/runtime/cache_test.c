@@ -107,6 +107,17 @@ static void an_object_that_left_the_selector_stays_out(void **state) {
     assert_cached(f, "a@12");
 }
 
+static void a_gone_uid_is_forgotten_when_a_list_skips_its_end(void **state) {
+    Fixture *f = new_fixture(*state);
+    event(f, WATCH_ADDED, "a", 5);
+    not_found(f, "a");
+    cache_begin_list(f->pods);
+    event(f, WATCH_LISTED, "b", 8);
+    cache_end_list(f->pods, 9);
+    event(f, WATCH_DELETED, "b", 10);
+    assert_null(f->pods->entries);
+}
+
 static void a_404_hides_that_uid_alone(void **state) {
     Fixture *f = new_fixture(*state);
     event(f, WATCH_ADDED, "a", 5);
@@ -218,6 +229,7 @@ int main(void) {
         ARENA_TEST(a_slow_watch_does_not_undo_a_reply),
         ARENA_TEST(a_slow_reply_does_not_undo_the_watch),
         ARENA_TEST(an_object_that_left_the_selector_stays_out),
+        ARENA_TEST(a_gone_uid_is_forgotten_when_a_list_skips_its_end),
         ARENA_TEST(a_404_hides_that_uid_alone),
         ARENA_TEST(a_delete_hides_only_what_has_really_gone),
         ARENA_TEST(a_list_drops_what_it_lacks_unless_a_reply_is_newer),
