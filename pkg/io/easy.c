@@ -91,6 +91,14 @@ static void configure_tls(CURL *easy, const HttpTransport *transport) {
         curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""); // an encrypted key fails, with no prompt
 }
 
+// NULL if it is malformed.
+static CURLU *parse_url(Arena *arena, const char *text) {
+    CURLU *url = memory_require(curl_url());
+    arena_adopt(arena, release_url, url, 0);
+    unsigned flags = CURLU_PATH_AS_IS | CURLU_NON_SUPPORT_SCHEME;
+    return curl_url_set(url, CURLUPART_URL, text, flags) == CURLUE_OK ? url : NULL;
+}
+
 static bool is_loopback(const char *host) {
     return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
            (text_starts_with(host, "127.") && !host[strspn(host, "0123456789.")]);
@@ -133,9 +141,9 @@ static void configure_body(CURL *easy, const HttpRequest *request) {
 bool easy_configure(CURL *easy, Arena *arena, const HttpRequest *request) {
     static const HttpTransport PLAIN = {0};
     const HttpTransport *transport = request->transport ? request->transport : &PLAIN;
-    CURLU *url = memory_require(curl_url());
-    arena_adopt(arena, release_url, url, 0);
-    if (curl_url_set(url, CURLUPART_URL, request->url, CURLU_PATH_AS_IS) != CURLUE_OK)
+    CURLU *url = parse_url(arena, request->url);
+    // libcurl's own complaint about a proxy would quote its password.
+    if (!url || (transport->proxy_url && !parse_url(arena, transport->proxy_url)))
         return false;
 
     configure_connection(easy);

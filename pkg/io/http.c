@@ -258,7 +258,7 @@ IoCall *http_start(Io *io, const HttpRequest *request) {
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
     if (!easy_configure(transfer->easy, arena, request)) {
-        fail(transfer, "the URL or the server name is malformed");
+        fail(transfer, "the URL, the proxy or the server name is malformed");
         transfer->response.is_misconfigured = true;
     } else if (curl_multi_add_handle(lane->multi, transfer->easy) != CURLM_OK) {
         fail(transfer, "libcurl did not take the request");

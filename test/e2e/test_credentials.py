@@ -81,6 +81,8 @@ def test_a_certificate_a_proxy_and_a_server_name(namespace, client_certificate):
 def test_a_malformed_address_or_a_stray_key_ends_the_start(namespace, client_certificate, tmp_path):
     operator, endpoint = namespace.add_operator(), namespace.cluster.endpoint
     assert_cannot_start(operator, "malformed", endpoint | {"server": "https://127.0.0.1:port"})
+    assert_cannot_start(operator, "malformed", endpoint | {"proxy-url": "http://a:pw@127.0.0.1:x"})
+    assert ":pw@" not in operator.log()
     (operator.directory / "client.crt").write_text(client_certificate[0])
     user = {"client-certificate": "client.crt", "client-key": str(self_signed(tmp_path)[1])}
     assert_cannot_start(operator, "key", endpoint, user)

@@ -4,6 +4,8 @@
 #include "support/script.h"
 #include "support/unit.h"
 
+#include <string.h>
+
 #define SELF "/queues/q"
 
 // What the toy controller does, and what it saw.
@@ -316,6 +318,30 @@ static void storage_that_went_back_in_time_is_read_again(void **state) {
     assert_open(f, 0, 0);
 }
 
+static WallTime no_time(void *context) {
+    (void)context;
+    return (WallTime){0};
+}
+
+static void count_waiting(void *count, Span line) {
+    *(int *)count += memmem(line.data, line.length, "waiting for", strlen("waiting for")) != NULL;
+}
+
+static void an_outage_is_logged_once_a_minute(void **state) {
+    static const KubeConfig config = {.server = "http://script"};
+    int lines = 0;
+    Logger logger = {LOG_WARN, LOG_TEXT, &lines, no_time, count_waiting};
+    Script *script = script_new(*state);
+    Runtime *runtime =
+        runtime_new(&(RuntimeOptions){&script->io, &logger, &config, .leader_elect = true});
+    for (int seconds = 0; seconds < 150; seconds++) {
+        script_pass(script, SECOND_MS);
+        script_answer(script, script_expect(script, "GET", "/leases/"), 0, NULL);
+    }
+    runtime_free(runtime);
+    assert_int_equal(lines, 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(effects_follow_the_stored_status),
@@ -331,6 +357,7 @@ int main(void) {
         ARENA_TEST(a_status_too_large_makes_the_controller_give_up),
         ARENA_TEST(a_pruned_or_defaulted_field_causes_no_write_loop),
         ARENA_TEST(a_deadline_follows_a_jump_of_the_clock),
+        ARENA_TEST(an_outage_is_logged_once_a_minute),
         ARENA_TEST(storage_that_went_back_in_time_is_read_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
