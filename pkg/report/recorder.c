@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "api/trace.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ enum {
     FIRST_FOLD_MS = 15000,      // it doubles while notices keep coming
     LONGEST_FOLD_MS = 600000,
     FOLD_TICK_MS = 5000,
+    MOST_REASONS = 16,
 
     QUEUED_EVENTS = 500, // warnings, and as many others
     PACE_MS = 100,       // between Events, once a burst is spent
@@ -34,6 +36,8 @@ typedef struct Event {
 typedef struct {
     char *uid;
     int sent_count;
+    uint64_t reasons[MOST_REASONS]; // hashes of those that were sent
+    size_t reason_count;
     Event *folded; // one for each reason: the first of those that it stands for
     int64_t fold_ms;
     MonotonicTime due_at;
@@ -242,6 +246,18 @@ static void fold(Recorder *recorder, Talker *talker, const Object *object, const
     DL_APPEND(talker->folded, event);
 }
 
+// However much an object has had to say, a gate or a crash is news that must not wait.
+static bool note_new_reason(Talker *talker, const char *reason) {
+    uint64_t hash = hash_quick(span_of(reason));
+    for (size_t i = 0; i < talker->reason_count; i++)
+        if (talker->reasons[i] == hash)
+            return false;
+    if (talker->reason_count == MOST_REASONS)
+        return false;
+    talker->reasons[talker->reason_count++] = hash;
+    return true;
+}
+
 void recorder_add(Recorder *recorder, const Object *object, const Notice *notice) {
     LOG(recorder->options.logger,
         notice->is_milestone || object->kind != KIND_WORKFLOW ? LOG_INFO : LOG_DEBUG,
@@ -259,7 +275,7 @@ void recorder_add(Recorder *recorder, const Object *object, const Notice *notice
     }
     if (!talker)
         talker = talker_new(recorder, uid);
-    if (talker->sent_count == EVENTS_BEFORE_FOLDING) {
+    if (!note_new_reason(talker, notice->reason) && talker->sent_count >= EVENTS_BEFORE_FOLDING) {
         fold(recorder, talker, object, notice);
         return;
     }

@@ -141,8 +141,8 @@ static void on_reply(void *context, const HttpResponse *reply) {
         sink->batch_limit = BATCH_EVENTS; // the fault lay with an event, not with their number
         finish_batch(sink);
     } else {
-        if (reply->status == 413)
-            sink->batch_limit = MAX(sink->batch_count / 2, 1);
+        if (reply->status == 413 && sink->batch_count > 1)
+            sink->batch_limit = sink->batch_count / 2;
         Arena *scratch = arena_new(ARENA_UNLIMITED);
         fail(sink, reply->status ? text_format(scratch, "HTTP %d", reply->status) : reply->failure,
              reply->retry_after_ms);

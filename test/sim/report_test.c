@@ -110,13 +110,20 @@ static void what_overflows_the_backlog_is_derived_again(void **state) {
 static void a_batch_that_is_refused_for_an_hour_makes_way(void **state) {
     Sim *sim = *state;
     Operator *process = sim_operator(sim);
-    model_sink_start(sim)->status = 400;
+    ModelSink *sink = model_sink_start(sim);
+    sink->status = 413;
     sim_create(sim, KIND_WORKFLOW, "w", "{'steps': [{'name': 'd', 'gate': {}}]}");
     sim_run_for(sim, 59 * MINUTE_MS);
     assert_int_equal(metric(process, "pawl_sink_losses_total"), 0);
     sim_run_for(sim, 2 * MINUTE_MS);
     assert_int_equal(metric(process, "pawl_sink_losses_total"), 1);
-    assert_int_equal(metric(process, "pawl_sink_backlog_events"), 0);
+
+    // Only the first event is lost, and batches do not stay as small as they had become.
+    sink->status = 200;
+    sim_patch(sim, KIND_WORKFLOW, "w", APPROVAL);
+    sim_expect_tidy(sim, MINUTE_MS);
+    assert_int_equal(sink->events, 3);
+    assert_int_equal(sink->batches, 1);
 }
 
 static void a_phase_that_returns_is_a_new_event(void **state) {
@@ -179,6 +186,20 @@ static void a_large_fan_out_makes_a_handful_of_events(void **state) {
     assert_int_equal(metric(process, "pawl_runs_total{outcome=\"Succeeded\",reason=\"\"}"), 31);
     assert_int_equal(metric(process, "pawl_launch_delay_seconds_count"), 600);
     assert_int_equal(metric(process, "pawl_objects{kind=\"Workflow\",phase=\"Running\"}"), 0);
+}
+
+static void a_gate_is_told_at_once_amid_retries(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    Builder *events = gather_events(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               "{'steps': [{'name': 'a', 'image': 'i', 'script': 'flaky 1',"
+               " 'forEach': {'count': 20}, 'retry': {'limit': 1, 'delay': '1ms'}},"
+               " {'name': 'b', 'after': ['a'], 'gate': {}}]}");
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.reason", "AwaitingSignal", MINUTE_MS);
+    sim_run_for(sim, SECOND_MS);
+    assert_int_equal(count_of(events, "Retrying"), 10);
+    assert_int_equal(count_of(events, "GateWaiting"), 1);
 }
 
 static void a_flood_of_runs_is_paced_and_warnings_go_first(void **state) {
@@ -318,6 +339,7 @@ int main(void) {
         SIM_TEST(a_batch_that_is_refused_for_an_hour_makes_way),
         SIM_TEST(a_phase_that_returns_is_a_new_event),
         SIM_TEST(a_large_fan_out_makes_a_handful_of_events),
+        SIM_TEST(a_gate_is_told_at_once_amid_retries),
         SIM_TEST(a_flood_of_runs_is_paced_and_warnings_go_first),
         SIM_TEST(a_disruption_is_told_with_its_cause),
         SIM_TEST(an_environment_tells_of_each_run_and_of_who_failed),

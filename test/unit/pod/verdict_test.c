@@ -361,6 +361,8 @@ static void finds_the_newest_warning(void **state) {
         "{'type': 'Warning', 'reason': 'FailedMount', 'message': 'no\\nsecret', 'lastTimestamp':"
         " null, 'eventTime': '2030-01-01T00:00:02.000000Z'}, {'type': 'Warning', 'reason': "
         "'Older'},"
+        "{'type': 'Warning', 'reason': 'FailedScheduling', 'lastTimestamp': "
+        "'2030-01-01T00:00:03Z'},"
         "{'type': 'Normal', 'reason': 'Pulled', 'lastTimestamp': '2030-01-01T00:00:03Z'}]}");
     assert_string_equal(pod_newest_warning(*state, span_of(json_encode(*state, events))),
                         "FailedMount: no secret");
