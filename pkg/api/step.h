@@ -19,6 +19,9 @@ typedef struct {
 
 typedef VECTOR(Output) OutputList;
 
+// Outputs are nested further in a status, which must stay readable.
+enum { OUTPUT_MAX_DEPTH = 64 };
+
 typedef enum { RETRY_FAIL, RETRY_RETRY, RETRY_DISRUPTION } RetryAction;
 
 // Matches when all that it names match.

@@ -34,6 +34,7 @@ JsonType json_type_of(const Json *value);
 const char *json_type_name(const Json *value); // "a string", "null": for messages
 bool json_is_numeric(const Json *value);
 bool json_equal(const Json *a, const Json *b); // 1.0 equals 1; key order does not matter
+bool json_is_deeper_than(const Json *value, int depth);
 
 const char *json_string(const Json *value);            // NULL unless a string
 Span json_span(const Json *value);                     // the same, with any NUL it holds

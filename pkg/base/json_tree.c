@@ -6,6 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool json_is_deeper_than(const Json *value, int depth) {
+    if (depth < 0)
+        return true;
+    for (size_t i = 0; json_type_of(value) == JSON_LIST && i < json_count(value); i++)
+        if (json_is_deeper_than(json_at(value, i), depth - 1))
+            return true;
+    for (JsonMember member = json_members(value); json_next(&member);)
+        if (json_is_deeper_than(member.value, depth - 1))
+            return true;
+    return false;
+}
+
 static bool members_equal(const Json *a, const Json *b) {
     for (JsonMember member = json_members(a); json_next(&member);) {
         const Json *other = json_get(b, member.key);

@@ -7,6 +7,7 @@
 typedef enum {
     TROUBLE_SYSTEM_ERROR, // failedAttempts is past its limit
     TROUBLE_TOO_LARGE,    // the API server or etcd refused the status for its size
+    TROUBLE_UNREADABLE,   // the spec that it was created with cannot be parsed
 } Trouble;
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     void (*plan)(Plan *plan);
 
     // Called in place of `plan` for as long as the trouble lasts, and must not read the spec.
-    // TOO_LARGE lasts until a write is accepted, SYSTEM_ERROR until the generation changes.
+    // TOO_LARGE lasts until a write is accepted, the others until the generation changes.
     void (*give_up)(Plan *plan, Trouble trouble, const char *detail);
 } Controller;
 

@@ -11,9 +11,6 @@
 // What the kubelet puts in place of each byte that is not UTF-8.
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
-// Outputs are nested further in a status, which must stay readable.
-enum { OUTPUT_MAX_DEPTH = 64 };
-
 static const char *const TYPE_NAMES[] = {
     [OUTPUT_STRING] = "a string",  [OUTPUT_INT] = "an int",
     [OUTPUT_NUMBER] = "a number",  [OUTPUT_BOOL] = "true or false",
@@ -36,18 +33,6 @@ static Span trim(Span text) {
     while (text.length && isspace((unsigned char)text.data[text.length - 1]))
         text.length--;
     return text;
-}
-
-static bool is_deeper_than(const Json *value, int depth) {
-    if (depth < 0)
-        return true;
-    for (size_t i = 0; json_type_of(value) == JSON_LIST && i < json_count(value); i++)
-        if (is_deeper_than(json_at(value, i), depth - 1))
-            return true;
-    for (JsonMember member = json_members(value); json_next(&member);)
-        if (is_deeper_than(member.value, depth - 1))
-            return true;
-    return false;
 }
 
 static bool has_type(const Json *value, OutputType type) {
@@ -166,7 +151,7 @@ static OutputsResult read_outputs(Arena *arena, const OutputList *declared, Span
             return missing(arena, output);
         if (!has_type(value, output->type))
             return mistyped(arena, output, json_encode(arena, value));
-        if (is_deeper_than(value, OUTPUT_MAX_DEPTH))
+        if (json_is_deeper_than(value, OUTPUT_MAX_DEPTH))
             return failure("OutputInvalid",
                            text_format(arena, "output %s is nested more than %d deep", output->name,
                                        OUTPUT_MAX_DEPTH));

@@ -80,6 +80,7 @@ static void call_controller(Round *round) {
     Subject *subject = round->subject;
     Snapshot *snapshot = &round->snapshot;
     snapshot->related = entry_related(round->plan.arena, subject->entry, &snapshot->related_count);
+    Error error;
     if (is_past_limit(round)) {
         // Read only once, since the controller may quote it in the message.
         if (!subject->last_failure)
@@ -89,10 +90,16 @@ static void call_controller(Round *round) {
         subject->controller->give_up(&round->plan, TROUBLE_SYSTEM_ERROR, subject->last_failure);
     } else if (subject->size_refusal) {
         subject->controller->give_up(&round->plan, TROUBLE_TOO_LARGE, subject->size_refusal);
-    } else {
-        if (subject->role == ROLE_CONTROLLER)
-            snapshot->spec = trees_spec(&subject->trees, snapshot->self);
+    } else if (subject->role != ROLE_CONTROLLER ||
+               trees_spec(&subject->trees, snapshot->self, &snapshot->spec, &error)) {
         subject->controller->plan(&round->plan);
+    } else {
+        // After an edit there may be work under way, so there is time to take the edit back.
+        const char *detail =
+            text_format(round->plan.arena, "the spec cannot be read: %s", error.message);
+        if (snapshot->self->generation > 1)
+            panic("%s", detail);
+        subject->controller->give_up(&round->plan, TROUBLE_UNREADABLE, detail);
     }
 }
 

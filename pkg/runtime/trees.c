@@ -18,18 +18,20 @@ void trees_empty_memo(Trees *trees) {
     trees->spec = NULL;
 }
 
-const Json *trees_spec(Trees *trees, const Object *object) {
-    if (trees->memo.arena && trees->generation == object->generation)
-        return trees->spec;
-    trees_empty_memo(trees);
-    trees->memo.arena = arena_new(MEMO_LIMIT_BYTES);
-    trees->generation = object->generation;
-    Json *spec = NULL;
-    Error error;
-    if (object->spec.length && !json_parse(trees->memo.arena, object->spec, &spec, &error))
-        panic("the spec cannot be read: %s", error.message);
-    trees->spec = spec;
-    return spec;
+bool trees_spec(Trees *trees, const Object *object, const Json **spec, Error *error) {
+    if (!trees->memo.arena || trees->generation != object->generation) {
+        trees_empty_memo(trees);
+        trees->memo.arena = arena_new(MEMO_LIMIT_BYTES);
+        trees->generation = object->generation;
+        Json *parsed = NULL;
+        if (object->spec.length && !json_parse(trees->memo.arena, object->spec, &parsed, error)) {
+            trees_empty_memo(trees);
+            return false;
+        }
+        trees->spec = parsed;
+    }
+    *spec = trees->spec;
+    return true;
 }
 
 void trees_adopt_status(Trees *trees, const Record *record, const Json *status) {

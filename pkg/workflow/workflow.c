@@ -143,6 +143,9 @@ static void give_up(Plan *plan, Trouble trouble, const char *detail) {
     detail = text_printable(plan->arena, span_of(detail));
     Cause cause = {"SystemError",
                    text_format(plan->arena, "the operator cannot plan this run: %s", detail)};
+    if (trouble == TROUBLE_UNREADABLE)
+        cause = (Cause){"InvalidSpec", text_format(plan->arena, "%s; nest values at most %d deep",
+                                                   detail, OUTPUT_MAX_DEPTH)};
     if (trouble == TROUBLE_TOO_LARGE)
         cause =
             (Cause){"TooLarge",

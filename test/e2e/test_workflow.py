@@ -255,6 +255,8 @@ def test_a_run_that_breaks_the_operators_round_is_given_up(pawl):
     signals = {"any": {"approved": True, "value": too_deep}}
     pawl.patch("workflow", "poison", {"spec": {"signals": signals}})
     pawl.submit("healthy", {"steps": [timer("a")]})
+    born_so = pawl.run("deep", {"steps": [timer("a")], "params": {"p": too_deep}})["status"]
+    assert verdict(born_so) == ("Failed", "InvalidSpec") and "failedAttempts" not in born_so
 
     pawl.succeeded("healthy")
     run = pawl.completed("poison")
