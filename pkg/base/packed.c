@@ -6,6 +6,11 @@ Span packed_take(Span *rest, char separator) {
     return piece;
 }
 
+const char *packed_take_text(Arena *arena, Span *rest, char separator) {
+    Span piece = packed_take(rest, separator);
+    return piece.length ? text_from_span(arena, piece) : NULL;
+}
+
 int64_t packed_take_int(Span *rest, char separator) {
     int64_t value = 0;
     return span_to_int(packed_take(rest, separator), &value) ? MAX(0, MIN(value, PACKED_MAX)) : 0;

@@ -8,6 +8,8 @@
 
 Span packed_take(Span *rest, char separator); // empty once nothing is left
 
+const char *packed_take_text(Arena *arena, Span *rest, char separator); // NULL if it is empty
+
 // From 0 to PACKED_MAX. A missing or malformed number is 0.
 int64_t packed_take_int(Span *rest, char separator);
 

@@ -5,7 +5,7 @@
 #include "base/quantity.h"
 #include "graph/compiler.h"
 
-static const char *const KEEP_PODS[] = {
+const char *const KEEP_PODS_NAMES[] = {
     [KEEP_AUTO] = "Auto",
     [KEEP_ALL] = "All",
     [KEEP_FAILED] = "Failed",
@@ -72,7 +72,8 @@ static void compile_workspace(Compiler *compiler) {
 static void compile_settings(Compiler *compiler) {
     Definition *definition = compiler->definition;
     const Json *spec = compiler->written;
-    int keep = text_index(json_get_string(spec, "keepPods"), KEEP_PODS, COUNT_OF(KEEP_PODS));
+    int keep =
+        text_index(json_get_string(spec, "keepPods"), KEEP_PODS_NAMES, COUNT_OF(KEEP_PODS_NAMES));
     definition->keep_pods = keep < 0 ? KEEP_AUTO : (KeepPods)keep;
     definition->parallelism = json_get_int(spec, "parallelism", 0);
     definition->fails_fast = !text_equal(json_get_string(spec, "failurePolicy"), "Finish");

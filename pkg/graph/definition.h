@@ -25,6 +25,8 @@ typedef VECTOR(Binding) Bindings;
 typedef enum { STEP_POD, STEP_SERVICE, STEP_GATE, STEP_SLEEP, STEP_WORKFLOW } StepKind;
 typedef enum { KEEP_AUTO, KEEP_ALL, KEEP_FAILED, KEEP_NONE } KeepPods;
 
+extern const char *const KEEP_PODS_NAMES[KEEP_NONE + 1];
+
 typedef struct {
     const Json *items; // exactly one of these three
     const Expr *items_from, *count;
@@ -101,8 +103,9 @@ typedef struct {
     int64_t timeout_ms, finally_timeout_ms; // 0: none
     const Json *workspace;
     KeepPods keep_pods;
-    int64_t ttl_ms; // -1 if not set
-    QueueUse queue; // the key sees `params` and `run`
+    int64_t ttl_ms;             // -1 if not set
+    QueueUse queue;             // the key sees `params` and `run`
+    int64_t least_output_bytes; // of the items that are sure to run
 } Definition;
 
 typedef struct {

@@ -95,7 +95,7 @@ static bool may_be_skipped(const Step *step, const bool *skippable) {
 }
 
 void check_foreseeable(Compiler *compiler) {
-    const Definition *definition = compiler->definition;
+    Definition *definition = compiler->definition;
     Json *scope = json_new_object(compiler->arena);
     json_set(scope, "params", definition->params);
     bool *skippable = ARENA_ARRAY(compiler->arena, bool, definition->step_count);
@@ -117,6 +117,8 @@ void check_foreseeable(Compiler *compiler) {
         int64_t count = step->for_each ? check_items(&foresight, draft) : 1;
         if (step->kind == STEP_POD || step->kind == STEP_SERVICE)
             pods += count;
+        if (step->for_each && !skippable[i])
+            definition->least_output_bytes += count * least_output_bytes(&step->outputs);
     }
     if (definition->keep_pods == KEEP_ALL && pods > KEEP_ALL_MAX_PODS)
         refuse(compiler, AT(NULL, "keepPods"),

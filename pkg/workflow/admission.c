@@ -129,14 +129,16 @@ static Preparation find_definition(Run *run, Cause *why) {
 }
 
 static Preparation check_size(Run *run, Cause *why) {
-    size_t bytes = run->self->spec.length + json_span(run->frozen).length;
+    size_t bytes = run->self->spec.length + json_span(run->frozen).length +
+                   (size_t)run->definition->least_output_bytes;
     for (size_t i = 0; i < run->definition->step_count; i++)
         bytes += STEP_STATUS_BYTES + span_of(run->definition->steps[i].name).length;
     if (bytes <= RUN_MAX_BYTES)
         return PREPARED;
     *why = (Cause){"TooLarge", text_format(run->arena,
                                            "this run would take about %zu KiB, past the limit of "
-                                           "%d KiB; move long scripts into the image, and use "
+                                           "%d KiB; move long scripts into the image and items' "
+                                           "outputs into the workspace, and use "
                                            "forEach or child runs for many steps",
                                            bytes / 1024, RUN_MAX_BYTES / 1024)};
     run->frozen = NULL;

@@ -142,15 +142,22 @@ void attempt_fail(Run *run, StepRun *step, Task *task, const Verdict *verdict) {
         .memory_growths = task->memory_growths + verdict->may_lack_memory,
         .at = delay_ms ? time_add(run->now, delay_ms) : (WallTime){0},
         .avoid_node = blames_node ? pod_node(task->owned->object) : NULL,
-        .note = {verdict->reason,
-                 text_format(run->arena, "attempt %" PRId64 " will be retried%s%s: %s",
-                             task->attempts, delay_ms ? " in " : "",
-                             delay_ms ? duration_format(run->arena, delay_ms) : "",
-                             text_or(verdict->message, verdict->reason))},
     };
-    step->has_exit_code = verdict->has_exit_code && !step->fan_out;
-    step->exit_code = verdict->exit_code;
     run->is_urgent = true;
+    if (step->fan_out) {
+        // It goes into a packed string, and may be a kubelet's own word.
+        bool is_word = verdict->reason && !strpbrk(verdict->reason, " ,;");
+        task->retry_reason = is_word ? verdict->reason : "Error";
+        task->retry_exit_code = verdict->has_exit_code ? verdict->exit_code : 0;
+        return;
+    }
+    task->note = (Cause){verdict->reason,
+                         text_format(run->arena, "attempt %" PRId64 " will be retried%s%s: %s",
+                                     task->attempts, delay_ms ? " in " : "",
+                                     delay_ms ? duration_format(run->arena, delay_ms) : "",
+                                     text_or(verdict->message, verdict->reason))};
+    step->has_exit_code = verdict->has_exit_code;
+    step->exit_code = verdict->exit_code;
 }
 
 bool attempt_confirms_deadline(Run *run, const Object *object, const char *deadline_name) {

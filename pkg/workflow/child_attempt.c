@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "base/json_slice.h"
+#include "base/packed.h"
 #include "workflow/attempt.h"
 #include "workflow/origin.h"
 #include "workflow/scope.h"
@@ -26,6 +27,15 @@ static const char *held_queues(const Run *run, const Step *step) {
     return builder_text(&names);
 }
 
+// An inline child is a part of its parent, so it keeps pods and stands in line as that does.
+static void inherit_settings(const Run *run, Json *spec) {
+    if (!json_has(spec, "keepPods") && run->definition->keep_pods != KEEP_AUTO)
+        json_put_string(spec, "keepPods", KEEP_PODS_NAMES[run->definition->keep_pods]);
+    int64_t priority = ((const RunDigest *)run->self->digest)->priority;
+    if (!json_has(spec, "priority") && priority)
+        json_set_int(spec, "priority", priority);
+}
+
 const Json *child_attempt_build(Run *run, StepRun *step, const Task *task, Cause *failure) {
     Arena *arena = run->arena;
     TaskValues values;
@@ -36,6 +46,8 @@ const Json *child_attempt_build(Run *run, StepRun *step, const Task *task, Cause
         const PodInput *input = &values.inputs.items[i];
         json_set(json_edit_object(spec, "params"), input->name, input->value);
     }
+    if (!json_has(spec, "pipeline"))
+        inherit_settings(run, spec);
     if (step->step->mounts_workspace) {
         json_remove(spec, "workspace");
         json_put_string(json_edit_object(spec, "workspace"), "claimName", run->workspace.claim);
@@ -48,15 +60,23 @@ const Json *child_attempt_build(Run *run, StepRun *step, const Task *task, Cause
     return manifest;
 }
 
+// Whether the child's message, "STEP: ...", is about a child run of its own, and so names that.
+static bool relays_cause(Arena *arena, const Object *child) {
+    Span message = span_of(((const RunDigest *)child->digest)->message);
+    const char *step = packed_take_text(arena, &message, ':');
+    Span entry = json_slice_get(json_slice_get(child->status, "steps"), text_or(step, ""));
+    return json_slice_get(entry, "workflow").length > 0;
+}
+
 static Cause cause_of(const Run *run, const Object *child) {
     const RunDigest *digest = child->digest;
-    // A cause from further down already names the run that it arose in.
-    Span message = span_of(digest->message);
-    if (!message.length ||
-        (message.data[message.length - 1] == ')' && text_contains(message.data, " (in ")))
+    if (!digest->reason)
+        return (Cause){0};
+    if (relays_cause(run->arena, child))
         return (Cause){digest->reason, digest->message};
     return (Cause){digest->reason,
-                   text_format(run->arena, "%s (in %s)", digest->message, child->name)};
+                   text_format(run->arena, "%s (in %s)", text_or(digest->message, digest->reason),
+                               child->name)};
 }
 
 void child_attempt_observe(Run *run, StepRun *step, Task *task) {
@@ -79,7 +99,7 @@ void child_attempt_observe(Run *run, StepRun *step, Task *task) {
                                               duration_format(run->arena, timeout_ms))));
     } else {
         task->is_running = digest->phase != RUN_PENDING;
-        task->note = cause.reason ? cause : (Cause){0};
+        task->note = cause;
     }
 }
 

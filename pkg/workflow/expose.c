@@ -13,8 +13,8 @@ typedef struct {
 
 // Nothing is exposed before the step has a pod.
 static size_t port_count(const StepRun *step) {
-    bool has_pod = step->tasks.count && (step->tasks.items[0].uid_mark ||
-                                         step->tasks.items[0].attempts > 1 || step->endpoints);
+    const Task *first = step->tasks.count ? step->tasks.items : &(Task){0};
+    bool has_pod = step->endpoints || first->uid_mark || first->attempts > 1;
     return step->step && has_pod ? json_count(json_get(step->step->fields, "expose")) : 0;
 }
 
@@ -111,7 +111,8 @@ bool expose_observe(Run *run, StepRun *step, Cause *failure) {
             (Cause){"ExposeFailed", text_format(run->arena, "expose[%zu]: %s", i, verdict.message)};
         if (verdict.kind != VERDICT_PENDING)
             return false;
-        step->tasks.items[0].note = (Cause){verdict.reason, failure->message};
+        if (step->tasks.count)
+            step->tasks.items[0].note = (Cause){verdict.reason, failure->message};
     }
     if (json_count(endpoints) == count && !step->endpoints) {
         step->endpoints = endpoints;
@@ -121,12 +122,13 @@ bool expose_observe(Run *run, StepRun *step, Cause *failure) {
 }
 
 void expose_act(Run *run, StepRun *step) {
+    bool is_stopping = step->tasks.count && step->tasks.items[0].is_stopping;
     for (size_t i = 0; i < port_count(step); i++) {
         Port port = port_at(run, step, i);
         Request request;
         if (port.service)
             port.service->is_claimed = true;
-        if (next_request(run, step, &port, &request) && !step->tasks.items[0].is_stopping)
+        if (next_request(run, step, &port, &request) && !is_stopping)
             plan_ask(run->plan, request);
     }
 }

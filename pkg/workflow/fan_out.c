@@ -2,6 +2,7 @@
 
 #include "workflow/child_attempt.h"
 #include "workflow/item_errors.h"
+#include "workflow/run_status.h"
 #include "workflow/scope.h"
 #include "workflow/task.h"
 
@@ -51,7 +52,8 @@ static bool check_limits(const Run *run, const StepRun *step, Cause *failure) {
             step_is_active(other))
             pods += other->fan_out->total - other->fan_out->cursor;
     // No value is shorter than a digit and a comma.
-    int64_t outputs = (int64_t)json_count(step->fan_out->gathered.names);
+    int64_t output_bytes = total * (int64_t)json_count(step->fan_out->gathered.names) * 2;
+    int64_t room = RUN_MAX_BYTES - (int64_t)(run->self->spec.length + run->self->status.length);
     if (total > max_items)
         *failure =
             (Cause){"TooManyItems",
@@ -67,12 +69,14 @@ static bool check_limits(const Run *run, const StepRun *step, Cause *failure) {
                                 "keepPods: All keeps at most %d pods, and this run would make "
                                 "%" PRId64 "; use Auto, Failed or None",
                                 KEEP_ALL_MAX_PODS, pods)};
-    else if (total * outputs * 2 > GATHERED_MAX_BYTES)
-        *failure = (Cause){"OutputTooLarge",
-                           text_format(arena,
-                                       "the outputs of %" PRId64
-                                       " items cannot fit in the limit of %d KiB; " GATHER_ADVICE,
-                                       total, GATHERED_MAX_BYTES / 1024)};
+    else if (output_bytes > MAX(0, MIN(room, GATHERED_MAX_BYTES)))
+        *failure = (Cause){
+            "OutputTooLarge",
+            text_format(
+                arena,
+                "the outputs of %" PRId64
+                " items cannot fit in the limit of %d KiB a step and %d KiB a run; " GATHER_ADVICE,
+                total, GATHERED_MAX_BYTES / 1024, RUN_MAX_BYTES / 1024)};
     else
         return true;
     return false;
@@ -177,13 +181,26 @@ static Ending failure_of(Run *run, const StepRun *step) {
     return (Ending){STEP_FAILED, item_errors_summary(run->arena, fan_out)};
 }
 
+static const char *progress_of(Arena *arena, const FanOut *fan_out) {
+    Builder out = {.arena = arena};
+    builder_format(&out, "%" PRId64 "/%" PRId64 " items", fan_out->succeeded + fan_out->failed,
+                   fan_out->total);
+    if (fan_out->cached)
+        builder_format(&out, ", %" PRId64 " cached", fan_out->cached);
+    if (fan_out->resumed)
+        builder_format(&out, ", %" PRId64 " resumed", fan_out->resumed);
+    if (fan_out->failed)
+        builder_format(&out, ", %" PRId64 " failed", fan_out->failed);
+    return out.data;
+}
+
 static Ending success_of(Run *run, FanOut *fan_out) {
     Ending ending = {STEP_SUCCEEDED,
                      .outputs = gathered_lists(run->arena, &fan_out->gathered, fan_out->total)};
     if (fan_out->failed)
         ending.cause.message = item_errors_summary(run->arena, fan_out).message;
     else if (fan_out->resumed || fan_out->cached)
-        ending.cause.message = fan_out_progress(run->arena, fan_out);
+        ending.cause.message = progress_of(run->arena, fan_out);
     if (fan_out->total && fan_out->resumed + fan_out->cached == fan_out->total)
         ending.cause.reason = fan_out->cached ? "Cached" : "Resumed";
     return ending;
@@ -206,15 +223,24 @@ void fan_out_settle(Run *run, StepRun *step) {
     }
 }
 
-const char *fan_out_progress(Arena *arena, const FanOut *fan_out) {
+static Cause note_of_item(Arena *arena, const Task *task) {
+    if (task->note.reason || task->stage != TASK_READY || !task->retry_reason)
+        return task->note;
+    return (Cause){task->retry_reason,
+                   text_format(arena,
+                               "item %" PRId64 " will be retried after attempt %" PRId64 ": %s",
+                               task->index, task->attempts,
+                               item_errors_kind(arena, task->retry_reason, task->retry_exit_code))};
+}
+
+Cause fan_out_note(Arena *arena, const StepRun *step) {
+    Cause note = {0};
+    for (size_t i = 0; i < step->tasks.count && !note.reason; i++)
+        note = note_of_item(arena, &step->tasks.items[i]);
     Builder out = {.arena = arena};
-    builder_format(&out, "%" PRId64 "/%" PRId64 " items", fan_out->succeeded + fan_out->failed,
-                   fan_out->total);
-    if (fan_out->failed)
-        builder_format(&out, ", %" PRId64 " failed", fan_out->failed);
-    if (fan_out->cached)
-        builder_format(&out, ", %" PRId64 " cached", fan_out->cached);
-    if (fan_out->resumed)
-        builder_format(&out, ", %" PRId64 " resumed", fan_out->resumed);
-    return out.data;
+    builder_add(&out, progress_of(arena, step->fan_out));
+    item_errors_list(&out, step->fan_out, false);
+    if (note.reason)
+        builder_format(&out, "; %s", text_or(note.message, note.reason));
+    return (Cause){note.reason, out.data};
 }

@@ -17,12 +17,16 @@ static Json *new_group(Run *run, const StepRun *step, const Task *task, const ch
     return group;
 }
 
+const char *item_errors_kind(Arena *arena, const char *reason, int exit_code) {
+    return exit_code && text_equal(reason, "Error") ? text_format(arena, "exit %d", exit_code)
+                                                    : text_or(reason, "Error");
+}
+
 void item_errors_add(Run *run, StepRun *step, const Task *failed) {
     Arena *arena = run->arena;
     const Ending *ending = &failed->ending;
-    bool is_exit = ending->has_exit_code && text_equal(ending->cause.reason, "Error");
-    const char *kind = is_exit ? text_format(arena, "exit %d", ending->exit_code)
-                               : text_or(ending->cause.reason, "Error");
+    const char *kind = item_errors_kind(arena, ending->cause.reason,
+                                        ending->has_exit_code ? ending->exit_code : 0);
     const Json *groups = step->fan_out->errors;
     const Json *before = json_find(groups, "message", kind);
     if (!before && json_count(groups) >= KINDS_KEPT)
@@ -40,22 +44,30 @@ void item_errors_add(Run *run, StepRun *step, const Task *failed) {
     step->fan_out->errors = updated;
 }
 
+void item_errors_list(Builder *out, const FanOut *fan_out, bool with_samples) {
+    for (size_t i = 0; i < json_count(fan_out->errors); i++) {
+        const Json *group = json_at(fan_out->errors, i);
+        const char *kind = text_or(json_get_string(group, "message"), "");
+        const char *sample = with_samples ? json_get_string(group, "sample") : NULL;
+        builder_format(out, "%s [%s]: ", i ? ";" : ":",
+                       text_or(json_get_string(group, "indexes"), ""));
+        if (!text_starts_with(sample, kind))
+            builder_format(out, "%s%s", kind, sample ? ": " : "");
+        builder_add(out, sample);
+    }
+}
+
 Cause item_errors_summary(Arena *arena, const FanOut *fan_out) {
     Builder out = {.arena = arena};
     builder_format(&out, "%" PRId64 " of %" PRId64 " items failed", fan_out->failed,
                    fan_out->total);
-    for (size_t i = 0; i < json_count(fan_out->errors); i++) {
-        const Json *group = json_at(fan_out->errors, i);
-        const char *kind = text_or(json_get_string(group, "message"), "");
-        const char *sample = json_get_string(group, "sample");
-        builder_format(&out, "%s [%s]: ", i ? ";" : ":",
-                       text_or(json_get_string(group, "indexes"), ""));
-        // With one kind of error there is room to say what it was.
-        bool has_room = sample && json_count(fan_out->errors) == 1;
-        if (!has_room || !text_starts_with(sample, kind))
-            builder_format(&out, "%s%s", kind, has_room ? ": " : "");
-        builder_add(&out, has_room ? sample : "");
-    }
+    // With one kind of error there is room to say what it was.
+    item_errors_list(&out, fan_out, json_count(fan_out->errors) == 1);
     return (Cause){text_or(json_get_string(json_at(fan_out->errors, 0), "reason"), "Error"),
                    out.data};
+}
+
+bool item_errors_name_pod(const StepRun *step, const char *pod) {
+    const Json *groups = step->fan_out ? step->fan_out->errors : json_get(step->stored, "errors");
+    return json_find(groups, "pod", pod) != NULL;
 }

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "pod/digest.h"
 #include "workflow/attempt.h"
+#include "workflow/item_errors.h"
 #include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
 
@@ -33,7 +34,9 @@ static void stop_pod(Run *run, const Object *pod) {
 // A pod that exited 0 with bad outputs failed its step, and is kept as a failure.
 static bool is_success(const Run *run, const Object *pod) {
     const StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
-    bool is_to_blame = step && step->phase == STEP_FAILED && !object_label(pod, LABEL_INDEX);
+    bool is_to_blame =
+        step && (object_label(pod, LABEL_INDEX) ? item_errors_name_pod(step, pod->name)
+                                                : step->phase == STEP_FAILED);
     return !is_to_blame && verdict_of(run, pod).kind == VERDICT_SUCCEEDED;
 }
 

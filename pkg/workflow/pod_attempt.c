@@ -115,7 +115,7 @@ static void observe_running(Run *run, StepRun *step, Task *task) {
 
 // False while the log that carries large outputs is still to come. If it never does, the cluster
 // has lost the result, and the verdict becomes a disruption.
-static bool read_outputs(Run *run, const StepRun *step, const Task *task, Verdict *verdict,
+static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *verdict,
                          OutputsResult *result) {
     const OutputList *declared = &step->step->outputs;
     if (!declared->count)
@@ -136,8 +136,15 @@ static bool read_outputs(Run *run, const StepRun *step, const Task *task, Verdic
         MAX(verdict->finished_at.unix_ms, run->plan->snapshot->connected_since.unix_ms)};
     bool may_come = log.state != REPLY_ABSENT && !object_is_deleting(task->owned->object);
     if (log.state == REPLY_NONE ||
-        (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS))))
+        (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS)))) {
+        // A node that does not answer must not hold up a run that is being stopped.
+        task->is_concluding = log.state == REPLY_NONE && !run_is_cancelled(run);
+        if (log.state != REPLY_NONE)
+            task->note =
+                (Cause){"AwaitingOutputs",
+                        "trying again to read the pod's log, which carries its large outputs"};
         return false;
+    }
     verdict->kind = VERDICT_DISRUPTED;
     *result = (OutputsResult){NULL, "OutputLost",
                               "the pod's log, which carries its large outputs, cannot be read"};

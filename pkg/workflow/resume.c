@@ -82,17 +82,21 @@ static const Json *without_for_each(Arena *arena, const Step *step) {
     return fields;
 }
 
+static bool upstream_is_unchanged(const Run *run, const Step *step) {
+    for (size_t i = 0; i < step->dependencies.count; i++)
+        if (!run->steps[step->dependencies.items[i]].is_unchanged)
+            return false;
+    return true;
+}
+
 // The source's step of the same name, if it was defined alike and nothing before it has changed.
 // The items are left out here, as they are compared one by one.
 static StepRun *counterpart(const Run *run, const StepRun *step) {
     const Step *now = step->step;
     StepRun *before = run->source ? map_get(&run->source->run.steps_by_name, step->name) : NULL;
     if (!before || now->is_finally || before->step->is_finally ||
-        !now->for_each != !before->step->for_each)
+        !now->for_each != !before->step->for_each || !upstream_is_unchanged(run, now))
         return NULL;
-    for (size_t i = 0; i < now->dependencies.count; i++)
-        if (!run->steps[now->dependencies.items[i]].is_unchanged)
-            return NULL;
     if (now->mounts_workspace != before->step->mounts_workspace ||
         (now->mounts_workspace &&
          !text_equal(run->workspace.claim, run->source->run.workspace.claim)))
@@ -101,26 +105,6 @@ static StepRun *counterpart(const Run *run, const StepRun *step) {
         json_equal(without_for_each(run->arena, now), without_for_each(run->arena, before->step)) &&
         json_equal(now->child_spec, before->step->child_spec);
     return is_alike ? before : NULL;
-}
-
-void resume_compare(Run *run, StepRun *step) {
-    if (!run->source || step->is_unchanged)
-        return;
-    StepKind kind = step->step->kind;
-    int64_t items =
-        step->fan_out ? step->fan_out->total : json_int(json_path(step->stored, "items.total"), -1);
-    bool has_no_items = step->phase == STEP_SUCCEEDED && items == 0;
-    if (step->phase == STEP_SUCCEEDED && text_equal(step->cause.reason, "Resumed")) {
-        step->is_unchanged = true;
-    } else if (step->phase == STEP_SKIPPED) {
-        const StepRun *before = map_get(&run->source->run.steps_by_name, step->name);
-        step->is_unchanged = before && before->phase == STEP_SKIPPED;
-    } else if (step->phase != STEP_UNREACHED &&
-               (kind == STEP_GATE || kind == STEP_SERVICE || has_no_items)) {
-        // These always happen again, and make nothing that would outdate what follows them.
-        const StepRun *before = counterpart(run, step);
-        step->is_unchanged = before && (!before->fan_out || !before->fan_out->total);
-    }
 }
 
 // The source as it would be with this run's services, whose addresses differ without that being a
@@ -219,4 +203,26 @@ Reuse resume_look_up(Run *run, StepRun *step, int64_t index, Ending *ending) {
                  before->has_exit_code,
                  before->exit_code};
     return REUSE_FOUND;
+}
+
+static bool is_unchanged(Run *run, StepRun *step) {
+    const StepRun *before = map_get(&run->source->run.steps_by_name, step->name);
+    if (!before || step->phase == STEP_UNREACHED)
+        return false;
+    if (step->phase == STEP_SKIPPED)
+        return before->phase == STEP_SKIPPED && upstream_is_unchanged(run, step->step);
+    // These always happen again, and make nothing that would outdate what follows them.
+    if (step->step->kind == STEP_GATE || step->step->kind == STEP_SERVICE)
+        return find_precedent(run, step) && has_same_values(run, step, NO_INDEX);
+    if (step->phase != STEP_SUCCEEDED)
+        return false;
+    int64_t items =
+        step->fan_out ? step->fan_out->total : json_int(json_path(step->stored, "items.total"), -1);
+    if (items != (before->fan_out ? before->fan_out->total : -1))
+        return false;
+    return items ? text_equal(step->cause.reason, "Resumed") : counterpart(run, step) != NULL;
+}
+
+void resume_compare(Run *run, StepRun *step) {
+    step->is_unchanged = step->is_unchanged || (run->source && is_unchanged(run, step));
 }

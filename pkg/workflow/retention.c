@@ -16,13 +16,12 @@ static const char *setting(const Run *run, const char *field) {
 }
 
 Retention retention_of(const Run *run) {
-    static const char *const POLICIES[] = {
-        [KEEP_AUTO] = "Auto", [KEEP_ALL] = "All", [KEEP_FAILED] = "Failed", [KEEP_NONE] = "None"};
     Retention retention = {.released = run->launched_pods};
     if (run->definition) {
         retention.policy = run->definition->keep_pods;
     } else {
-        int policy = text_index(setting(run, "keepPods"), POLICIES, COUNT_OF(POLICIES));
+        int policy =
+            text_index(setting(run, "keepPods"), KEEP_PODS_NAMES, COUNT_OF(KEEP_PODS_NAMES));
         retention.policy = policy < 0 ? KEEP_AUTO : (KeepPods)policy;
     }
     for (const StepRun *step = run->steps; step < run->steps + run->step_count; step++) {

@@ -101,14 +101,15 @@ void run_take_stock(Run *run) {
         for (size_t i = 0; i < step->tasks.count; i++) {
             const Task *task = &step->tasks.items[i];
             bool has_place = task->stage == TASK_QUEUED || task->stage == TASK_LAUNCHED;
-            run->busy += has_place && !step_is_service(step);
+            run->busy += has_place && step->attempt_kind != KIND_NONE && !step_is_service(step);
             if (task->stage == TASK_LAUNCHED && task->owned)
                 task->owned->is_claimed = true;
         }
     }
     for (size_t i = 0; i < run->owned.count; i++) {
         const Owned *owned = &run->owned.items[i];
-        run->leftovers += !owned->is_claimed;
+        run->leftovers +=
+            !owned->is_claimed && object_has_finalizer(owned->object, FINALIZER_RESULT);
         if (owned->is_claimed || owned->has_stopped)
             continue;
         StepRun *step = map_get(&run->steps_by_name, object_label(owned->object, LABEL_STEP));

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef enum {
     TASK_READY,    // owed an attempt
-    TASK_QUEUED,   // asking a Queue for a slot
+    TASK_QUEUED,   // asking a Queue for a slot; a gate or sleep stays so while it holds one
     TASK_LAUNCHED, // the attempt is on record, so its pod or child run may exist
     TASK_ENDED,    // never stored
 } TaskStage;
@@ -46,6 +46,8 @@ typedef struct {
     uint32_t uid_mark; // of the attempt's object, once seen
     WallTime at;       // when a retry is due, or when a child run, gate or sleep began
     const char *avoid_node;
+    const char *retry_reason; // why an item's last attempt failed, while it is owed another
+    int retry_exit_code;
 
     // The rest lasts for the round.
     const char *name; // of the newest attempt
@@ -138,7 +140,7 @@ typedef struct {
     bool awaits_source;
     int64_t busy;                        // attempts that count against `parallelism`
     int64_t lingering;                   // leftover attempts that have not stopped
-    int64_t leftovers;                   // all of them
+    int64_t leftovers;                   // all that have not been let go
     int64_t builds, reuses, event_reads; // work done, against the bounds of a round
     bool has_moved;                      // something ended, so another pass may get further
     bool is_urgent;                      // someone waits for the new status

@@ -14,11 +14,6 @@ enum {
     WORST_ESCAPE_BYTES = 6, // \u001f
 };
 
-static const char *take_text(Arena *arena, Span *state) {
-    Span piece = packed_take(state, ';');
-    return piece.length ? text_from_span(arena, piece) : NULL;
-}
-
 static void decode_state(Run *run, Span state) {
     if (!span_is(packed_take(&state, ';'), VERSION_MARK))
         return;
@@ -27,9 +22,9 @@ static void decode_state(Run *run, Span state) {
     run->finally_at.unix_ms = packed_take_int(&state, ';');
     run->launched_pods = packed_take_int(&state, ';');
     run->failed_pods = packed_take_int(&state, ';');
-    run->first_failure = take_text(run->arena, &state);
-    run->source_uid = take_text(run->arena, &state);
-    run->workers_address = take_text(run->arena, &state);
+    run->first_failure = packed_take_text(run->arena, &state, ';');
+    run->source_uid = packed_take_text(run->arena, &state, ';');
+    run->workers_address = packed_take_text(run->arena, &state, ';');
 }
 
 static const char *encode_state(const Run *run) {

@@ -89,8 +89,9 @@ void slots_list(Run *run) {
     for (const StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
         for (size_t i = 0; i < step->tasks.count; i++) {
             const Task *task = &step->tasks.items[i];
+            bool is_pausing = step->attempt_kind == KIND_NONE && time_is_set(task->at);
             if (task->stage == TASK_QUEUED || task->stage == TASK_LAUNCHED)
-                list(run, task->name, task->stage == TASK_LAUNCHED);
+                list(run, task->name, task->stage == TASK_LAUNCHED || is_pausing);
         }
     }
     for (size_t i = 0; i < run->owned.count; i++) {

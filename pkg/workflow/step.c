@@ -172,21 +172,18 @@ void step_advance(Run *run, StepRun *step) {
 }
 
 static Cause note_of(Run *run, const StepRun *step) {
-    for (size_t i = 0; i < step->tasks.count; i++) {
-        const Task *task = &step->tasks.items[i];
-        if (task->note.reason && step->fan_out)
-            return (Cause){task->note.reason,
-                           text_format(run->arena, "%s; %s",
-                                       fan_out_progress(run->arena, step->fan_out),
-                                       text_or(task->note.message, task->note.reason))};
-        if (task->note.reason)
-            return task->note;
-        // Why the last attempt ended stays in view until the next one is under way.
-        bool is_retrying = task->attempts > (task->stage == TASK_LAUNCHED) && !task->owned;
-        if (!step->fan_out && is_retrying)
-            return step->cause;
-    }
-    return (Cause){NULL, step->fan_out ? fan_out_progress(run->arena, step->fan_out) : NULL};
+    if (step->fan_out)
+        return fan_out_note(run->arena, step);
+    if (!step->tasks.count)
+        return (Cause){0};
+    const Task *task = step->tasks.items;
+    if (task->note.reason)
+        return task->note;
+    // Why the last attempt ended stays in view until the next one is under way.
+    if (task->attempts > (task->stage == TASK_LAUNCHED) && !task->owned)
+        return step->cause;
+    bool is_unready = step_is_service(step) && task->is_running && !step->is_ready;
+    return (Cause){NULL, is_unready ? "running, but not ready" : NULL};
 }
 
 void step_act(Run *run, StepRun *step) {

@@ -18,7 +18,9 @@ static Task decode_task(Arena *arena, Span text) {
     task.disruptions = packed_take_int(&text, ',');
     task.memory_growths = packed_take_int(&text, ',');
     task.at.unix_ms = packed_take_int(&text, ',');
-    task.avoid_node = text.length ? text_from_span(arena, text) : NULL;
+    task.avoid_node = packed_take_text(arena, &text, ',');
+    task.retry_reason = packed_take_text(arena, &text, ',');
+    task.retry_exit_code = (int)packed_take_int(&text, ',');
     return task;
 }
 
@@ -33,6 +35,10 @@ static void encode_task(Builder *out, const Task *task) {
     packed_add_int(out, ',', task->at.unix_ms);
     builder_add_char(out, ',');
     builder_add(out, task->avoid_node);
+    if (task->stage == TASK_READY && task->retry_reason) {
+        builder_format(out, ",%s", task->retry_reason);
+        packed_add_int(out, ',', task->retry_exit_code);
+    }
     while (out->data[out->length - 1] == ',')
         out->data[--out->length] = '\0';
 }
