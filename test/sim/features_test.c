@@ -246,6 +246,34 @@ static void a_dead_sink_holds_up_no_fan_out_of_child_runs(void **state) {
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Succeeded", 10 * MINUTE_MS);
 }
 
+static bool refuse_cache(void *context, Arena *arena, const Call *call, Answer *answer) {
+    (void)context;
+    if (!text_contains(call->target, "/namespaces/" SIM_NAMESPACE "/cachedresults"))
+        return false;
+    *answer = registry_refuse(arena, 403, "Forbidden", "cachedresults is forbidden");
+    return true;
+}
+
+static void a_mutex_makes_equal_work_happen_once_and_a_broken_cache_fails_nothing(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_QUEUE, "q", "{'slots': 1}");
+    for (int i = 0; i < 3; i++) {
+        if (i == 2) {
+            sim_expect_tidy(sim, MINUTE_MS);
+            assert_int_equal(kubelet_starts(sim, NULL, "a"), 3);
+            sim_add_model(sim, (Model){.on_request = refuse_cache});
+        }
+        sim_create(
+            sim, KIND_WORKFLOW, text_format(sim->arena, "w%d", i),
+            RUN("'steps': [{'name': 'a', 'forEach': {'count': 3}, 'cache': {'version': 1},"
+                " 'queue': 'q', 'script': 'output v=$PAWL_INDEX', 'outputs': {'v': 'int'}}]"));
+    }
+    for (int i = 0; i < 3; i++)
+        expect(sim, text_format(sim->arena, "w%d", i), "steps.a.outputs.v", "[0,1,2]");
+    assert_int_equal(kubelet_starts(sim, "w2", "a"), 3);
+}
+
 // The steps that start when a finished run of `steps` is resumed with one param changed.
 static const char *rerun(Sim *sim, const char *param, const char *steps) {
     const char *again = text_format(sim->arena, "%s-again", param);
@@ -323,6 +351,7 @@ int main(void) {
         SIM_TEST(inline_children_share_their_parents_priority_and_keep_pods),
         SIM_TEST(a_cause_names_the_child_whatever_its_text),
         SIM_TEST(a_dead_sink_holds_up_no_fan_out_of_child_runs),
+        SIM_TEST(a_mutex_makes_equal_work_happen_once_and_a_broken_cache_fails_nothing),
         SIM_TEST(a_change_reaches_through_services_skips_and_shorter_lists),
         SIM_TEST(a_cancelled_fan_out_of_children_is_resumed_twice),
     };
