@@ -123,6 +123,60 @@ static void a_log_that_cannot_be_read_is_shown_and_delays_no_cancel(void **state
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Aborted", 5 * SECOND_MS);
 }
 
+static bool refuse_logs_and_services(void *context, Arena *arena, const Call *call,
+                                     Answer *answer) {
+    if (!text_equal(call->method, "POST") || !text_contains(call->target, "/services"))
+        return refuse_logs(context, arena, call, answer);
+    *answer = registry_refuse(arena, 422, "Invalid", "spec.type: Unsupported value");
+    return true;
+}
+
+static void what_goes_wrong_midway_has_its_reason(void **state) {
+    static const char *const CASES[][2] = {
+        {"TooManyItems", "'forEach': {'count': '1000 * steps.a.outputs.v'}"},
+        {"OutputTooLarge",
+         "'forEach': {'count': '100 * steps.a.outputs.v'}, 'outputs': {'v': 'int'}"},
+        {"InputInvalid", "'forEach': {'count': '0 - steps.a.outputs.v'}"},
+        {"InputInvalid", "'forEach': {'itemsFrom': 'steps.a.outputs.v'}"},
+        {"ExpressionError", "'when': 'steps.a.outputs.v'"},
+        {"ExpressionError", "'inputs': {'X': 'steps.a.outputs.v / 0'}"},
+        {"WhenFalse", "'when': 'steps.a.outputs.v < 0'"},
+        {"ExposeFailed", "'expose': [{'port': 80}]"},
+        {"OutputLost",
+         "'largeOutputs': true, 'outputs': {'v': 'int'}, 'retry': {'disruptions': 0}"},
+    };
+    Sim *sim = *state;
+    sim_add_model(sim, (Model){.on_request = refuse_logs_and_services});
+    sim_operator(sim);
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *name = text_format(sim->arena, "w%zu", i);
+        sim_create(
+            sim, KIND_WORKFLOW, name,
+            RUN("'steps': [{'name': 'a', 'script': 'output v=2000', 'outputs': {'v': 'int'}},"
+                " {'name': 'b', 'script': 'sleep 9s', %s}]"),
+            CASES[i][1]);
+        sim_expect_tidy(sim, 10 * MINUTE_MS);
+        assert_string_equal(text_at(sim, name, "steps.b.reason"), CASES[i][0]);
+    }
+}
+
+static void a_child_that_vanishes_fails_its_step_and_is_not_made_again(void **state) {
+    Sim *sim = *state;
+    Operator *process = sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               "{'steps': [{'name': 'a', 'workflow': {'steps': [{'name': 'b', 'gate': {}}]}},"
+               " {'name': 'other', 'sleep': '1h'}]}");
+    expect(sim, "w", "reason", "AwaitingSignal");
+    const char *child = text_at(sim, "w", "steps.a.workflow");
+    operator_kill(process);
+    etcd_remove(sim, sim_get(sim, KIND_WORKFLOW, child), sim_get(sim, KIND_WORKFLOW, child)->json,
+                NULL);
+    operator_start(process);
+    expect(sim, "w", "reason", "ChildLost");
+    expect(sim, "w", "steps.other.reason", "RunFailed");
+    assert_int_equal(etcd_count(sim, KIND_WORKFLOW), 1);
+}
+
 static void a_pod_that_stays_terminating_is_removed_by_force(void **state) {
     Sim *sim = *state;
     sim_operator(sim);
@@ -343,6 +397,8 @@ int main(void) {
         SIM_TEST(auto_keeps_a_thousand_pods_and_failures_first),
         SIM_TEST(outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod),
         SIM_TEST(a_log_that_cannot_be_read_is_shown_and_delays_no_cancel),
+        SIM_TEST(what_goes_wrong_midway_has_its_reason),
+        SIM_TEST(a_child_that_vanishes_fails_its_step_and_is_not_made_again),
         SIM_TEST(a_pod_that_stays_terminating_is_removed_by_force),
         SIM_TEST(gates_and_sleeps_hold_slots_and_time_out),
         SIM_TEST(a_signal_too_deep_for_a_status_fails_its_gate),
