@@ -31,7 +31,7 @@ struct Trees {
 
 // These last until the next call that is given the pool.
 const Json *trees_status(Trees *trees, const Record *record);
-// The first also readies the memo, and may panic.
+// Also readies the memo, and may panic.
 MUST_USE bool trees_spec(Trees *trees, const Object *object, const Json **spec, Error *error);
 void trees_empty_memo(Trees *trees);
 
