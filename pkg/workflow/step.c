@@ -72,6 +72,12 @@ void step_observe(Run *run, StepRun *step) {
 
 typedef enum { UPSTREAM_DONE, UPSTREAM_SKIPPED, UPSTREAM_BUSY, UPSTREAM_FAILED } Upstream;
 
+static bool has_failures(const StepRun *step) {
+    return step->phase == STEP_FAILED ||
+           (step->fan_out ? step->fan_out->failed
+                          : json_int(json_path(step->stored, "items.failed"), 0));
+}
+
 static Upstream state_of(const StepRun *dependency) {
     if (dependency->is_blocked || dependency->phase == STEP_ABORTED)
         return UPSTREAM_FAILED;
@@ -80,8 +86,8 @@ static Upstream state_of(const StepRun *dependency) {
     if (dependency->phase == STEP_SKIPPED)
         return UPSTREAM_SKIPPED;
     // A pod that timed out may still be at work.
-    bool has_ended = dependency->phase == STEP_SUCCEEDED ||
-                     (dependency->phase == STEP_FAILED && !dependency->lingering);
+    bool has_ended = step_phase_is_terminal(dependency->phase) &&
+                     !(dependency->lingering && has_failures(dependency));
     return has_ended || dependency->is_ready ? UPSTREAM_DONE : UPSTREAM_BUSY;
 }
 

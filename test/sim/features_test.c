@@ -60,6 +60,19 @@ static void items_show_why_they_failed_and_why_they_wait(void **state) {
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Succeeded", HOUR_MS);
 }
 
+static void dependents_wait_for_an_item_that_timed_out_to_stop(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("'steps': [{'name': 'a', 'forEach': {'count': 2, 'minSuccesses': 1},"
+                   "  'timeout': '20s', 'script': 'trap 25s 0; if $PAWL_INDEX = 1 serve'},"
+                   " {'name': 'b', 'after': ['a'], 'script': 'sleep 1s'}]"));
+    expect(sim, "w", "steps.a.phase", "Succeeded");
+    sim_run_for(sim, 15 * SECOND_MS);
+    assert_int_equal(kubelet_starts(sim, "w", "b"), 0);
+    expect(sim, "w", "phase", "Succeeded");
+}
+
 static void an_item_with_bad_outputs_keeps_its_sample_pod(void **state) {
     Sim *sim = *state;
     sim_operator(sim);
@@ -393,6 +406,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(items_that_end_in_reverse_feed_a_second_loop_in_order),
         SIM_TEST(items_show_why_they_failed_and_why_they_wait),
+        SIM_TEST(dependents_wait_for_an_item_that_timed_out_to_stop),
         SIM_TEST(an_item_with_bad_outputs_keeps_its_sample_pod),
         SIM_TEST(auto_keeps_a_thousand_pods_and_failures_first),
         SIM_TEST(outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod),
