@@ -20,6 +20,8 @@ enum { OBJECT_BYTES = 790, LIST_BYTES = 150, SCALAR_BYTES = 80 };
 // A tokener's stack is zeroed whole, so most texts get a short one first.
 enum { USUAL_DEPTH = 32 };
 
+enum { SCANNED_MEMBERS = 10 };
+
 #define LARGEST_EXACT_DOUBLE 0x1p53
 
 // json-c takes no const, not even where it changes nothing but a reference count.
@@ -110,7 +112,7 @@ JsonType json_type_of(const Json *value) {
         [json_type_object] = JSON_OBJECT, [json_type_array] = JSON_LIST,
         [json_type_string] = JSON_STRING,
     };
-    return TYPES[json_object_get_type(value)];
+    return value ? TYPES[json_object_get_type(value)] : JSON_NULL;
 }
 
 const char *json_type_name(const Json *value) {
@@ -164,18 +166,33 @@ const Json *json_at(const Json *list, size_t index) {
     return json_type_of(list) == JSON_LIST ? json_object_array_get_idx(list, index) : NULL;
 }
 
+// Most objects are small and most keys asked for are absent, so a scan beats hashing the key.
+static const struct lh_entry *find_member(const Json *object, const char *key) {
+    struct lh_table *table = object && key ? json_object_get_object(object) : NULL;
+    if (!table)
+        return NULL;
+    if (table->count > SCANNED_MEMBERS)
+        return lh_table_lookup_entry(table, key);
+    for (const struct lh_entry *entry = lh_table_head(table); entry; entry = lh_entry_next(entry)) {
+        const char *name = lh_entry_k(entry);
+        if (name[0] == key[0] && strcmp(name, key) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
 bool json_has(const Json *object, const char *key) {
-    return key && json_type_of(object) == JSON_OBJECT &&
-           json_object_object_get_ex(object, key, NULL);
+    return find_member(object, key) != NULL;
 }
 
 const Json *json_get(const Json *object, const char *key) {
-    return key && json_type_of(object) == JSON_OBJECT ? json_object_object_get(object, key) : NULL;
+    const struct lh_entry *entry = find_member(object, key);
+    return entry ? lh_entry_v(entry) : NULL;
 }
 
 const Json *json_path(const Json *object, const char *dotted_keys) {
     Span piece;
-    for (Span rest = span_of(dotted_keys); span_split(&rest, '.', &piece);) {
+    for (Span rest = span_of(dotted_keys); object && span_split(&rest, '.', &piece);) {
         char key[128];
         CHECK(piece.length < sizeof key);
         memcpy(key, piece.data, piece.length);

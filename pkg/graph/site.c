@@ -29,7 +29,7 @@ Site site_entry(Compiler *compiler, Site list, size_t index) {
 }
 
 static const Json *value_at(const Json *root, Site site) {
-    for (size_t i = 0; i < site_depth(site); i++)
+    for (size_t i = 0; root && i < SITE_KEYS && site.keys[i]; i++)
         root = json_get(root, site.keys[i]);
     return root;
 }

@@ -21,7 +21,7 @@ typedef struct {
     const char *key; // in a map, the key whose value comes next
     YamlPosition key_position;
     bool is_merge_key;
-    Map own_keys;
+    Map merged_keys; // those that only a merge has given
 } Frame;
 
 typedef struct {
@@ -74,15 +74,21 @@ static void add_trap(Reader *reader, YamlTrapKind kind, YamlPosition position,
                 (YamlTrap){kind, position, builder_text(&field), message});
 }
 
+static bool has_own_key(const Frame *frame, const char *key) {
+    return json_has(frame->node->value, key) && !map_get(&frame->merged_keys, key);
+}
+
 static bool merge_map(Reader *reader, Frame *frame, const YamlNode *source) {
     if (!is_map(source))
         return fail_at(reader, frame->key_position, "<< needs a map, or a list of maps");
     for (size_t i = 0; i < source->children.count; i++) {
         YamlChild child = source->children.items[i];
-        if (map_get(&frame->own_keys, child.key))
+        if (has_own_key(frame, child.key))
             add_trap(reader, TRAP_STRUCTURE, frame->key_position,
                      text_format(reader->arena, "this overrides %s above it; move << to the top",
                                  shown(reader->arena, child.key)));
+        else
+            map_put(&frame->merged_keys, child.key, child.node);
         json_set(frame->node->value, child.key, child.node->value);
         VECTOR_PUSH(reader->arena, &frame->node->children, child);
     }
@@ -116,10 +122,11 @@ static bool take_value(Reader *reader, Frame *frame, const YamlNode *node) {
         if (!merge(reader, frame, node))
             return false;
     } else {
-        if (map_get(&frame->own_keys, frame->key))
+        if (has_own_key(frame, frame->key))
             add_trap(reader, TRAP_STRUCTURE, frame->key_position,
                      "is given twice, and only this one counts; remove one");
-        map_put(&frame->own_keys, frame->key, node);
+        if (map_get(&frame->merged_keys, frame->key))
+            map_put(&frame->merged_keys, frame->key, NULL);
         json_set(frame->node->value, frame->key, node->value);
         VECTOR_PUSH(reader->arena, &frame->node->children,
                     (YamlChild){frame->key, frame->key_position, node});
@@ -228,7 +235,7 @@ static bool open_container(Reader *reader, const yaml_event_t *event, Json *valu
     reader->frames[reader->depth++] =
         (Frame){.node = node,
                 .anchor = text_copy(reader->arena, (const char *)anchor),
-                .own_keys = {.arena = reader->arena}};
+                .merged_keys = {.arena = reader->arena}};
     return true;
 }
 
