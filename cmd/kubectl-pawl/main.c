@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/dispatch.h"
 
 int main(int argc, char **argv) {
     return cli_main(argc, argv);

@@ -9,6 +9,7 @@
 
 #define LABEL_WORKFLOW "pawl.dev/workflow"
 #define LABEL_WORKFLOW_UID "pawl.dev/workflow-uid"
+#define LABEL_ROOT_UID "pawl.dev/root-uid" // on child runs and their pods: the topmost run's UID
 #define LABEL_STEP "pawl.dev/step"
 #define LABEL_INDEX "pawl.dev/index"
 #define LABEL_ATTEMPT "pawl.dev/attempt"

@@ -1,13 +1,9 @@
 #include "cli/cli.h"
 
-#include "cli/arguments.h"
-#include "cli/session.h"
-#include "io/system.h"
+#include "cli/objects.h"
 #include "yaml/yaml.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 const char *cli_flag(const Cli *cli, Flag flag) {
     const TextList *values = &cli->flags[flag];
@@ -69,39 +65,4 @@ void cli_print(Cli *cli, const Json *object, const char *verb) {
                form ? "" : " ", form ? "" : verb);
     fflush(stdout);
     arena_free(scratch);
-}
-
-static bool dispatch(Cli *cli, const TextList *arguments) {
-    Flag unfinished;
-    if (!arguments_parse(cli, arguments, &unfinished))
-        return false;
-    if (!cli->command || cli_switch(cli, FLAG_HELP))
-        return command_help(cli);
-    return arguments_check(cli) && cli->command->run(cli);
-}
-
-int cli_main(int argc, char **argv) {
-    // The arena is left to the exit: freeing a large file's tree is a fifth of the time to lint it.
-    static Cli cli;
-    cli = (Cli){.arena = arena_new(ARENA_UNLIMITED), .terminal = terminal_probe()};
-    cli.io = system_new();
-    bool is_asked_to_complete = argc > 1 && text_equal(argv[1], "__complete");
-    TextList arguments = {0};
-    for (int i = 1 + is_asked_to_complete; i < argc; i++)
-        VECTOR_PUSH(cli.arena, &arguments, argv[i]);
-
-    bool has_succeeded = true;
-    if (is_asked_to_complete ||
-        (argc > 0 && text_equal(basename(argv[0]), "kubectl_complete-pawl")))
-        cli_complete(&cli, &arguments);
-    else
-        has_succeeded = dispatch(&cli, &arguments);
-    if (!has_succeeded && cli.error.kind)
-        cli_note("error: %s", cli.error.message);
-    has_succeeded = has_succeeded && !output_is_broken();
-
-    if (cli.client)
-        kube_client_free(cli.client);
-    system_free(cli.io);
-    return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

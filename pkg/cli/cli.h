@@ -45,8 +45,6 @@ typedef struct Cli {
     const char *scope_flags; // those that a suggested command needs too: " -n team"
 } Cli;
 
-int cli_main(int argc, char **argv); // the exit status
-
 const char *cli_flag(const Cli *cli, Flag flag); // the last value, or NULL
 bool cli_switch(const Cli *cli, Flag flag);
 const char *cli_word(const Cli *cli, size_t index); // or NULL

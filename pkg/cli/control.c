@@ -4,7 +4,7 @@
 #include "cli/run_tree.h"
 #include "cli/session.h"
 
-enum { MAX_READS = 200 };
+enum { GATES_LISTED = 5 };
 
 // The UID makes the API server refuse the patch if the name has passed to another object.
 static bool patch_spec(Cli *cli, const Json *object, const Json *change, const char *verb) {
@@ -81,22 +81,32 @@ typedef struct {
     const char *name;
 } Gate;
 
+typedef VECTOR(Gate) Gates;
+
 typedef struct {
-    VECTOR(Gate) matches;
+    Gates named, waiting;
     TextList names; // of all gates
 } GateSearch;
 
-// With a name, a run's own gate hides those of its descendants. With none, waiting gates match.
+static bool is_gate(const Step *step) {
+    return step && step->kind == STEP_GATE;
+}
+
+// With a name, a run's own gate hides those of its descendants.
 static void find_gates(Arena *arena, const RunTree *run, const char *name, GateSearch *search) {
     for (size_t i = 0; run->definition && i < run->definition->step_count; i++) {
         const Step *step = &run->definition->steps[i];
-        if (step->kind != STEP_GATE)
+        if (!is_gate(step))
             continue;
         VECTOR_PUSH(arena, &search->names, step->name);
-        if (name ? text_equal(name, step->name) : run_waits_at_gate(run, step))
-            VECTOR_PUSH(arena, &search->matches, (Gate){run, step->name});
-        if (name && text_equal(name, step->name))
+        if (name && !text_equal(name, step->name))
+            continue;
+        if (run_waits_at_gate(run, step))
+            VECTOR_PUSH(arena, &search->waiting, (Gate){run, step->name});
+        if (name) {
+            VECTOR_PUSH(arena, &search->named, (Gate){run, step->name});
             return;
+        }
     }
     for (size_t i = 0; i < run->children.count; i++)
         find_gates(arena, run->children.items[i], name, search);
@@ -105,8 +115,9 @@ static void find_gates(Arena *arena, const RunTree *run, const char *name, GateS
 static bool choose_gate(Cli *cli, const RunTree *tree, const char *name, Gate *gate) {
     GateSearch search = {0};
     find_gates(cli->arena, tree, name, &search);
-    if (search.matches.count == 1) {
-        *gate = search.matches.items[0];
+    Gates matches = search.waiting.count ? search.waiting : search.named;
+    if (matches.count == 1) {
+        *gate = matches.items[0];
         return true;
     }
     const char *run = name_of(tree->object);
@@ -114,17 +125,18 @@ static bool choose_gate(Cli *cli, const RunTree *tree, const char *name, Gate *g
         *gate = (Gate){tree, name};
         return true;
     }
-    if (search.matches.count == 0 && name)
+    if (matches.count == 0 && name)
         return cli_fail(cli, "%s has no gate named \"%s\"%s", run, name,
                         problems_suggest(cli->arena, &(Problems){0}, name, &search.names, ""));
-    if (search.matches.count == 0)
+    if (matches.count == 0)
         return is_steerable(cli, tree->object) &&
                cli_fail(cli, "no gate of %s is waiting; name one to answer it ahead of time", run);
     Builder choices = {.arena = cli->arena};
-    for (size_t i = 0; i < search.matches.count; i++)
-        builder_format(&choices, "%s%s %s", i ? ", " : "",
-                       name_of(search.matches.items[i].run->object), search.matches.items[i].name);
-    return cli_fail(cli, "several gates match; name one of: %s", builder_text(&choices));
+    for (size_t i = 0; i < MIN(matches.count, (size_t)GATES_LISTED); i++)
+        builder_format(&choices, "%s%s %s", i ? ", " : "", name_of(matches.items[i].run->object),
+                       matches.items[i].name);
+    return cli_fail(cli, "%zu gates match; name one of: %s%s", matches.count,
+                    builder_text(&choices), matches.count > GATES_LISTED ? ", ..." : "");
 }
 
 static bool signal_gate(Cli *cli, bool is_approved) {
@@ -132,7 +144,8 @@ static bool signal_gate(Cli *cli, bool is_approved) {
     if (!session_find(cli, KIND_WORKFLOW, cli_word(cli, 0), &object))
         return false;
     RunTree *tree = run_tree_new(cli->arena, object);
-    run_tree_load_children(cli, cli->arena, tree, MAX_READS);
+    if (!tree->definition || !is_gate(definition_step(tree->definition, cli_word(cli, 1))))
+        run_tree_load_children(cli, cli->arena, tree, ITEMS_ALL_UNFINISHED, SIZE_MAX);
     Gate gate = {tree};
     if (!choose_gate(cli, tree, cli_word(cli, 1), &gate))
         return false;

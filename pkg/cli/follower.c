@@ -1,4 +1,4 @@
-#include "cli/session.h"
+#include "cli/follower.h"
 
 static void changed(Follower *follower) {
     follower->changes++;

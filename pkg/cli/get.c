@@ -1,7 +1,7 @@
 #include "cli/get.h"
 
 #include "api/names.h"
-#include "cli/session.h"
+#include "cli/follower.h"
 #include "cli/view.h"
 
 enum {
@@ -41,7 +41,8 @@ static bool draw(Cli *cli, Page *page, const Json *object, size_t max_lines) {
     Kind kind = kind_of(object);
     if (kind == KIND_WORKFLOW) {
         RunTree *tree = run_tree_new(arena, object);
-        run_tree_load_children(cli, arena, tree, max_lines ? LIVE_READS : FINAL_READS);
+        run_tree_load_children(cli, arena, tree, ITEMS_FIRST_UNSUCCESSFUL,
+                               max_lines ? LIVE_READS : FINAL_READS);
         view_run(&view, tree);
         return tree->children.count > 0;
     }

@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "cli/arguments.h"
+#include "cli/follower.h"
 #include "cli/run_tree.h"
-#include "cli/session.h"
 #include "pod/digest.h"
 
 #include <inttypes.h>
@@ -41,7 +41,7 @@ struct Logs {
     int64_t index, attempt, tail; // -1 if not given
     bool follows, has_failed;
 
-    KubeWatch *watches[2];
+    KubeWatch *watches[3]; // its own pods, and its descendants' pods and runs
     size_t lists_owed;
     Map runs, pods; // by UID
     VECTOR(Member *) unread, opened;
@@ -139,26 +139,33 @@ static void stop_watching(Logs *logs) {
     }
 }
 
-// No label leads from a run to all of its descendants, so for those it watches the namespace.
+// Descendants are found by their topmost run, so those of a child run come with its cousins.
 static void list_and_watch(Logs *logs, bool has_children) {
     Cli *cli = logs->cli;
     stop_watching(logs);
-    WatchOptions options = {
-        .kind = KIND_POD,
-        .namespace = cli->namespace,
-        .label_selector = has_children
-                              ? LABEL_WORKFLOW_UID
-                              : text_format(cli->arena, LABEL_WORKFLOW_UID "=%s", logs->root.uid),
-        .context = logs,
-        .on_object = on_pod,
-        .on_list_done = on_list_done,
-        .on_error = on_watch_error};
+    const char *uid = logs->root.uid;
+    WatchOptions options = {.kind = KIND_POD,
+                            .namespace = cli->namespace,
+                            .label_selector =
+                                text_format(cli->arena, LABEL_WORKFLOW_UID "=%s", uid),
+                            .context = logs,
+                            .on_object = on_pod,
+                            .on_list_done = on_list_done,
+                            .on_error = on_watch_error};
     logs->watches[0] = kube_watch_new(cli->client, &options);
-    options.kind = KIND_WORKFLOW;
-    options.is_metadata_only = true;
-    options.on_object = on_run;
-    logs->watches[1] = has_children ? kube_watch_new(cli->client, &options) : NULL;
-    logs->lists_owed = 1 + has_children;
+    logs->lists_owed = has_children ? COUNT_OF(logs->watches) : 1;
+    if (has_children) {
+        const char *top = text_or(label_of(logs->root.object, LABEL_ROOT_UID), uid);
+        const char *family = text_format(cli->arena, LABEL_ROOT_UID "=%s", top);
+        options.label_selector =
+            text_format(cli->arena, "%s," LABEL_WORKFLOW_UID "!=%s", family, uid);
+        logs->watches[1] = kube_watch_new(cli->client, &options);
+        options.kind = KIND_WORKFLOW;
+        options.label_selector = family;
+        options.is_metadata_only = true;
+        options.on_object = on_run;
+        logs->watches[2] = kube_watch_new(cli->client, &options);
+    }
     while (logs->lists_owed > 0 && !logs->has_failed)
         session_sleep(cli, MINUTE_MS);
 }

@@ -1,9 +1,9 @@
 // The commands that start a run, and the one that waits for it.
 #include "api/names.h"
+#include "cli/follower.h"
 #include "cli/get.h"
 #include "cli/params.h"
 #include "cli/run_tree.h"
-#include "cli/session.h"
 #include "cli/sources.h"
 
 #include <unistd.h>

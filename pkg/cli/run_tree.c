@@ -48,7 +48,7 @@ bool run_waits_at_gate(const RunTree *tree, const Step *step) {
            !json_get(json_path(tree->object, "spec.signals"), step->name);
 }
 
-static void load_step(Cli *cli, Arena *arena, RunTree *tree, const Step *step) {
+static void load_step(Cli *cli, Arena *arena, RunTree *tree, const Step *step, ItemChoice items) {
     const char *name = json_get_string(run_step_status(tree, step->name), "workflow");
     KubeRequest request = {.kind = KIND_WORKFLOW, .timeout_ms = CHILD_TIMEOUT_MS};
     const Json *found = NULL;
@@ -58,18 +58,21 @@ static void load_step(Cli *cli, Arena *arena, RunTree *tree, const Step *step) {
             VECTOR_PUSH(arena, &tree->children, run_tree_new(arena, found));
         return;
     }
-    request.label_selector =
-        text_format(arena, LABEL_WORKFLOW_UID "=%s," LABEL_STEP "=%s," LABEL_PHASE "!=Succeeded",
-                    string_at(tree->object, "metadata.uid"), step->name);
-    if (!session_list(cli, arena, request, FAN_OUT_CHILDREN_SHOWN, &found))
+    bool wants_all = items == ITEMS_ALL_UNFINISHED;
+    request.label_selector = text_format(arena, LABEL_WORKFLOW_UID "=%s," LABEL_STEP "=%s,%s",
+                                         string_at(tree->object, "metadata.uid"), step->name,
+                                         wants_all ? "!" LABEL_PHASE : LABEL_PHASE "!=Succeeded");
+    if (!session_list(cli, arena, request, wants_all ? 0 : FAN_OUT_CHILDREN_SHOWN, &found))
         return;
     for (size_t i = 0; i < json_count(found); i++) {
-        if (!run_has_succeeded(json_at(found, i)))
+        // The label comes a moment after the phase.
+        if (!(wants_all ? run_has_ended : run_has_succeeded)(json_at(found, i)))
             VECTOR_PUSH(arena, &tree->children, run_tree_new(arena, json_at(found, i)));
     }
 }
 
-void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, size_t max_requests) {
+void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, ItemChoice items,
+                            size_t max_requests) {
     Error before = cli->error;
     cli->error = (Error){0};
     VECTOR(RunTree *) queue = {0};
@@ -82,7 +85,7 @@ void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, size_t max_re
                 max_requests == 0 || cli->error.kind == ERROR_UNKNOWN)
                 continue;
             max_requests--;
-            load_step(cli, arena, parent, step);
+            load_step(cli, arena, parent, step, items);
         }
         for (size_t i = 0; i < parent->children.count; i++)
             VECTOR_PUSH(arena, &queue, parent->children.items[i]);

@@ -16,9 +16,12 @@ const Definition *compile_leniently(Arena *arena, const Json *spec);
 
 RunTree *run_tree_new(Arena *arena, const Json *object); // with no children yet
 
-// Reads as many descendants as `max_requests` allow. Of a fan-out, it reads only the first few
-// that have not succeeded. One that cannot be read is left out.
-void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, size_t max_requests);
+// Which of a fan-out's child runs to read.
+typedef enum { ITEMS_FIRST_UNSUCCESSFUL, ITEMS_ALL_UNFINISHED } ItemChoice;
+
+// Reads as many descendants as `max_requests` allow. One that cannot be read is left out.
+void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, ItemChoice items,
+                            size_t max_requests);
 
 bool run_has_children(const RunTree *tree); // or may get them
 const Json *run_step_status(const RunTree *tree, const char *step);

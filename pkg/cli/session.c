@@ -3,55 +3,10 @@
 #include "api/schema.h"
 #include "io/system.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { PAGE_SIZE = 500, REQUEST_TIMEOUT_MS = 30 * SECOND_MS, MAX_NAMES_COMPARED = 2000 };
-
-const Kind VIEWED_KINDS[4] = {KIND_WORKFLOW, KIND_PIPELINE, KIND_ENVIRONMENT, KIND_QUEUE};
-
-const char *string_at(const Json *value, const char *dotted_keys) {
-    return json_string(json_path(value, dotted_keys));
-}
-
-const char *name_of(const Json *object) {
-    return text_or(string_at(object, "metadata.name"), "");
-}
-
-const char *label_of(const Json *object, const char *key) {
-    return json_get_string(json_path(object, "metadata.labels"), key);
-}
-
-Kind kind_of(const Json *object) {
-    return kind_named(json_get_string(object, "apiVersion"), json_get_string(object, "kind"));
-}
-
-static char *lower_case(Arena *arena, const char *text) {
-    char *copy = text_copy(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
-const char *kind_word(Arena *arena, Kind kind) {
-    return lower_case(arena, kind_info(kind)->name);
-}
-
-Kind kind_from_word(Arena *arena, const char *word) {
-    static const char *const SHORT_NAMES[] = {"pwf", "ppl", "penv", "pq"};
-    char *plain = lower_case(arena, word);
-    char *group = strchr(plain, '.');
-    if (text_equal(group, ".pawl.dev") || text_equal(group, ".v1.pawl.dev"))
-        *group = '\0';
-    for (size_t i = 0; i < COUNT_OF(VIEWED_KINDS); i++) {
-        Kind kind = VIEWED_KINDS[i];
-        if (text_equal(plain, kind_word(arena, kind)) ||
-            text_equal(plain, kind_info(kind)->plural) || text_equal(plain, SHORT_NAMES[i]))
-            return kind;
-    }
-    return KIND_NONE;
-}
 
 void session_use_namespace(Cli *cli, const char *namespace) {
     cli->namespace = namespace;

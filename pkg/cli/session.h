@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/objects.h"
 #include "kube/watch.h"
 
 MUST_USE bool session_connect(Cli *cli);
@@ -27,27 +28,3 @@ void session_wake(Cli *cli);
 
 // For a watch's on_error: whether waiting is no use. If so, it sets cli->error.
 bool session_is_hopeless(Cli *cli, const KubeResponse *response);
-
-// The newest version of one object, kept up to date whenever the event loop runs.
-typedef struct {
-    Cli *cli;
-    KubeWatch *watch;
-    const char *name, *uid;
-    Arena *arena; // of `object`, and so only good until the loop runs again
-    const Json *object;
-    size_t changes;
-    bool is_listed, is_gone, is_offline, has_failed;
-} Follower;
-
-void follower_start(Follower *follower, Cli *cli, const Json *object);
-void follower_stop(Follower *follower);
-// False, with cli->error, once the object is gone or cannot be watched.
-MUST_USE bool follower_check(const Follower *follower);
-
-extern const Kind VIEWED_KINDS[4];
-Kind kind_from_word(Arena *arena, const char *word); // as kubectl takes it; else KIND_NONE
-const char *kind_word(Arena *arena, Kind kind);      // "workflow"
-Kind kind_of(const Json *object);
-const char *name_of(const Json *object);
-const char *string_at(const Json *value, const char *dotted_keys); // NULL unless there is one
-const char *label_of(const Json *object, const char *key);

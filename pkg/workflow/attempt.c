@@ -49,6 +49,9 @@ Json *attempt_manifest(const Run *run, const StepRun *step, const Task *task) {
     object_add_finalizer(manifest, FINALIZER_RESULT);
     object_set_label(manifest, LABEL_WORKFLOW, run->self->name);
     object_set_label(manifest, LABEL_WORKFLOW_UID, run->self->uid);
+    const char *root_uid = object_label(run->self, LABEL_ROOT_UID);
+    if (root_uid || step->attempt_kind == KIND_WORKFLOW)
+        object_set_label(manifest, LABEL_ROOT_UID, text_or(root_uid, run->self->uid));
     object_set_label(manifest, LABEL_STEP, step->name);
     object_set_label(manifest, LABEL_ATTEMPT, text_format(arena, "%" PRId64, task->attempts));
     if (task->index != NO_INDEX)

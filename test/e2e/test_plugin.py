@@ -135,6 +135,40 @@ def test_steer_a_run(pawl):
     assert completed.stdout.splitlines() == ["first", ":4"]
 
 
+def test_gates_and_logs_are_found_deep_in_a_fan_out(pawl):
+    spec = """
+    steps:
+    - name: each
+      forEach: {count: 5}
+      inputs: {place: index}
+      workflow:
+        steps:
+        - {name: ask, when: params.place >= 3, gate: {}}
+        - name: deep
+          after: [ask]
+          when: params.place == 4
+          workflow: {steps: [{name: say, script: echo deep}]}
+        - {name: hold, sleep: 1h}
+    """
+    run = pawl.submit("wide", spec)
+    eventually(lambda: len(pawl.list("workflows", workflow="wide")) == 5)
+    children = {
+        int(child["metadata"]["labels"]["pawl.dev/index"]): child["metadata"]["name"]
+        for child in pawl.list("workflows", workflow="wide")
+    }
+    for name in children.values():
+        pawl.wait("workflow", name, lambda item: item["status"]["steps"]["ask"]["phase"])
+    assert "2 gates match" in plugin(pawl, "approve", "wide", code=1)
+    plugin(pawl, "approve", children[3])
+    assert f"{children[4]} approved at ask" in plugin(pawl, "approve", "wide", "ask")
+
+    assert plugin(pawl, "logs", children[4], "deep", "-f") == "deep/say | deep\n"
+    assert plugin(pawl, "logs", "wide") == "each[4]/deep/say | deep\n"
+    assert plugin(pawl, "logs", children[3]) == ""
+    (pod,) = pawl.pods(step="say")
+    assert pod["metadata"]["labels"]["pawl.dev/root-uid"] == run["metadata"]["uid"]
+
+
 def test_the_live_view_fits_a_narrow_terminal(pawl):
     pawl.submit("ask", GATES)
     ours, theirs = pty.openpty()

@@ -1,0 +1,3 @@
+#pragma once
+
+int cli_main(int argc, char **argv); // the exit status
