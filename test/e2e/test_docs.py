@@ -1,0 +1,106 @@
+"""The manual's samples are valid, its links lead somewhere, and its tutorial runs as printed."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from harness import REPO, workflow
+from harness.cluster import run
+
+README = REPO / "README.md"
+TUTORIAL = REPO / "docs" / "tutorial.md"
+PAGES = [README, *sorted((REPO / "docs").glob("*.md"))]
+FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+# A sample that shows only some fields of a spec is laid over one of these.
+STEPS = [{"name": "work", "image": "busybox:1", "script": "true"}]
+PIPELINE = ("Pipeline", {"template": {"params": {"day": ""}, "steps": STEPS}})
+ENVIRONMENT = ("Environment", {"roles": [STEPS[0] | {"name": "sink"}]})
+HOME_OF_FIELD = {"triggers": PIPELINE, "workers": PIPELINE, "hooks": ENVIRONMENT}
+
+
+def blocks(page, language):
+    return [text for _, tag, text in FENCED.findall(page.read_text()) if tag == language]
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text())
+
+
+def links(text):
+    return re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", text))
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def as_manifest(sample):
+    """The sample as whole objects for lint, or None if it is a kustomization."""
+    first = next(yaml.safe_load_all(sample))
+    if isinstance(first, list):
+        return json.dumps(workflow("sample", {"steps": first}))
+    if "kind" in first:
+        return sample
+    if first.keys() & {"resources", "components", "patches"}:
+        return None
+    kind, spec = HOME_OF_FIELD.get(next(iter(first)), ("Workflow", {}))
+    return json.dumps(workflow("sample", {}) | {"kind": kind, "spec": spec | first})
+
+
+@each_page
+def test_samples_are_valid(cluster, page):
+    for sample in blocks(page, "json"):
+        json.loads(sample)
+    for sample in blocks(page, "yaml"):
+        list(yaml.safe_load_all(sample))
+        if manifest := as_manifest(sample):
+            lint = cluster.kubectl(
+                "pawl", "lint", "--strict", "-f", "-", stdin=manifest, check=False
+            )
+            assert lint.returncode == 0, f"{sample}\n{lint.stdout}{lint.stderr}"
+
+
+@each_page
+def test_links_resolve(page):
+    for link in links(prose(page)):
+        if "://" in link:
+            continue
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+@each_page
+def test_the_paths_that_it_names_exist(page):
+    for path in re.findall(r"`((?:cmd|crds|hack|manifests|pkg|test)/[a-z\d_./-]*)`", prose(page)):
+        assert (REPO / path).exists(), path
+
+
+def test_the_readme_lists_every_page():
+    table = "".join(re.findall(r"^\|.*$", prose(README), re.MULTILINE))
+    assert {REPO / link for link in links(table)} >= set(PAGES) - {README}
+
+
+def stable_part(output):
+    """A table's rows depend on the clock, so only its header counts."""
+    return output.splitlines()[0].split() if output.startswith("NAME ") else output
+
+
+def test_the_tutorial_runs_as_printed(pawl, tmp_path):
+    (tmp_path / "manifests").symlink_to(REPO / "manifests")
+    (tmp_path / "letters.yaml").write_text(*blocks(TUTORIAL, "yaml"))
+    shell = f'cd "{tmp_path}"; kubectl() {{ command kubectl "$@" --namespace={pawl.name}; }}; '
+    exchanges = re.split(r"^\$ ", "".join(blocks(TUTORIAL, "console")), flags=re.MULTILINE)[1:]
+    for exchange in exchanges:
+        command, _, printed = exchange.partition("\n")
+        result = run("bash", "-c", shell + command, env=pawl.cluster.env)
+        assert stable_part(result.stdout) == stable_part(printed), command
+    assert pawl.starts(workflow="third") == {"add": 1}
