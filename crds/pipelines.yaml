@@ -62,7 +62,7 @@ spec:
                 type: object
                 properties:
                   steps:
-                    description: The graph. For more than 2,500 steps, use `forEach` or child runs.
+                    description: The graph. For a larger one, use `forEach` or child runs.
                     type: array
                     items:
                       description: One node of the graph. It is exactly one of a pod (`image` with `script` or `command`), a `service`, a `gate`, a `sleep` and a child `workflow`.
@@ -231,7 +231,7 @@ spec:
                               type: string
                               pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                             growMemory:
-                              description: Raises the memory request and limit after an OOM kill.
+                              description: Raises the memory request and limit after an OOM kill or exit 137.
                               type: object
                               properties:
                                 factor:
@@ -633,7 +633,7 @@ spec:
                               type: string
                               pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                             growMemory:
-                              description: Raises the memory request and limit after an OOM kill.
+                              description: Raises the memory request and limit after an OOM kill or exit 137.
                               type: object
                               properties:
                                 factor:
@@ -973,7 +973,7 @@ spec:
                             type: string
                             pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                           growMemory:
-                            description: Raises the memory request and limit after an OOM kill.
+                            description: Raises the memory request and limit after an OOM kill or exit 137.
                             type: object
                             properties:
                               factor:
@@ -1205,7 +1205,7 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                   parallelism:
-                    description: The most pods at once in the run, services aside. By default, no limit.
+                    description: The most pods and child runs at once, services aside. By default, no limit.
                     type: integer
                     minimum: 1
                     maximum: 1000000
@@ -1286,7 +1286,7 @@ spec:
                       - schedule
                       properties:
                         schedule:
-                          description: Five fields as in a CronJob, such as `30 2 * * *`, or a name such as `@daily`.
+                          description: Five fields as in a CronJob, such as `30 2 * * *`; or `@daily` or `@every 90s`.
                           type: string
                         timeZone:
                           description: 'A zone''s name, such as `Europe/Berlin`. Default: `UTC`.'

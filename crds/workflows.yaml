@@ -83,7 +83,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                 maxProperties: 5000
               steps:
-                description: The graph. For more than 2,500 steps, use `forEach` or child runs.
+                description: The graph. For a larger one, use `forEach` or child runs.
                 type: array
                 items:
                   description: One node of the graph. It is exactly one of a pod (`image` with `script` or `command`), a `service`, a `gate`, a `sleep` and a child `workflow`.
@@ -252,7 +252,7 @@ spec:
                           type: string
                           pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                         growMemory:
-                          description: Raises the memory request and limit after an OOM kill.
+                          description: Raises the memory request and limit after an OOM kill or exit 137.
                           type: object
                           properties:
                             factor:
@@ -654,7 +654,7 @@ spec:
                           type: string
                           pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                         growMemory:
-                          description: Raises the memory request and limit after an OOM kill.
+                          description: Raises the memory request and limit after an OOM kill or exit 137.
                           type: object
                           properties:
                             factor:
@@ -994,7 +994,7 @@ spec:
                         type: string
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                       growMemory:
-                        description: Raises the memory request and limit after an OOM kill.
+                        description: Raises the memory request and limit after an OOM kill or exit 137.
                         type: object
                         properties:
                           factor:
@@ -1226,7 +1226,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
               parallelism:
-                description: The most pods at once in the run, services aside. By default, no limit.
+                description: The most pods and child runs at once, services aside. By default, no limit.
                 type: integer
                 minimum: 1
                 maximum: 1000000

@@ -31,7 +31,7 @@ Quantity:
   format: quantity
 
 Port:
-  doc: A TCP port, from 1 to 65535.
+  doc: A TCP port.
   type: integer
   min: 1
   max: 65535

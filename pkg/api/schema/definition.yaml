@@ -4,7 +4,7 @@ Definition:
     steps:
       type: list of Step
       max: 2500
-      doc: The graph. For more than 2,500 steps, use `forEach` or child runs.
+      doc: The graph. For a larger one, use `forEach` or child runs.
     finally:
       type: list of Step
       max: 2500
@@ -34,7 +34,7 @@ Definition:
       type: integer
       min: 1
       max: 1000000
-      doc: The most pods at once in the run, services aside. By default, no limit.
+      doc: The most pods and child runs at once, services aside. By default, no limit.
     failurePolicy:
       type: FailurePolicy
       default: FailFast

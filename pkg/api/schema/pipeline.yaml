@@ -62,7 +62,7 @@ Trigger:
         schedule:
           type: string
           required: true
-          doc: Five fields as in a CronJob, such as `30 2 * * *`, or a name such as `@daily`.
+          doc: Five fields as in a CronJob, such as `30 2 * * *`; or `@daily` or `@every 90s`.
         timeZone: {type: string, default: UTC, doc: "A zone's name, such as `Europe/Berlin`."}
         catchUp:
           type: integer

@@ -176,7 +176,7 @@ Retry:
     factor: {type: number, min: 1, max: 100, default: 2, doc: Multiplies the wait each time.}
     maxDelay: {type: Duration, default: 5m, doc: The longest wait.}
     growMemory:
-      doc: Raises the memory request and limit after an OOM kill.
+      doc: Raises the memory request and limit after an OOM kill or exit 137.
       fields:
         factor: {type: number, min: 1, max: 100, default: 2, doc: Multiplies them each time.}
         max: {type: Quantity, doc: The most that they grow to.}
