@@ -101,6 +101,34 @@ static void a_restart_wakes_nothing(void **state) {
     assert_int_equal(process->writes, writes);
 }
 
+typedef enum { SERVER_DOWN, OPERATOR_CUT_OFF, OPERATOR_FROZEN, OUTAGE_COUNT } Outage;
+
+static void outlast(Outage outage, const char *transition, int64_t delay_ms) {
+    Sim *sim = sim_new(1);
+    sim->skips_schema = true;
+    Roles *roles = start(sim, "'transitionTimeout':'20s','roles':[" ROLE("a", "") "]");
+    expect(sim, "status.transition.name", transition);
+    sim_run_for(sim, delay_ms);
+    if (outage == SERVER_DOWN)
+        sim->down_until_ms = sim->now_ms + MINUTE_MS;
+    else if (outage == OPERATOR_CUT_OFF)
+        operator_cut_off(sim->operators.items[0], MINUTE_MS);
+    else
+        operator_freeze(sim->operators.items[0], MINUTE_MS);
+    expect_rest(sim, "Running");
+    assert_history(roles, "rig-a-0", "configure start:1 ");
+    sim_finish(sim);
+}
+
+static void an_outage_past_the_timeout_fails_nothing(void **state) {
+    (void)state;
+    for (Outage outage = 0; outage < OUTAGE_COUNT; outage++)
+        for (int64_t delay_ms = 0; delay_ms <= 16; delay_ms += 8) {
+            outlast(outage, "deploy", delay_ms);
+            outlast(outage, "start", delay_ms);
+        }
+}
+
 static void hanging_replicas_delay_no_other_object(void **state) {
     Sim *sim = *state;
     Roles *roles = roles_start(sim);
@@ -235,6 +263,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_any_write_resumes),
         SIM_TEST(a_restart_wakes_nothing),
+        cmocka_unit_test(an_outage_past_the_timeout_fails_nothing),
         SIM_TEST(hanging_replicas_delay_no_other_object),
         SIM_TEST(no_phase_shows_that_was_only_attempted),
         SIM_TEST(a_failure_stops_a_source_whose_start_is_unanswered_first),
