@@ -52,7 +52,7 @@ static void check_after(Checker *checker, const Json *role, const char *field) {
 
 static void check_cycle(Checker *checker, const Json *roles) {
     const RoleOrder *order = role_order(checker->arena, roles);
-    size_t count = MIN(json_count(roles), ENVIRONMENT_MAX_ROLES);
+    size_t count = checker->role_names.count;
     size_t first = 0;
     while (first < count && !role_comes_after(order, first, first))
         first++;

@@ -65,8 +65,8 @@ int64_t role_replicas(const Json *role) {
     return MAX(0, MIN(json_get_int(role, "replicas", 1), ENVIRONMENT_MAX_REPLICAS));
 }
 
-bool role_comes_after(const RoleOrder *order, size_t role, size_t other) {
-    return (order->bits[role][other / WORD_BITS] >> (other % WORD_BITS)) & 1U;
+bool role_comes_after(const RoleOrder *order, size_t later, size_t earlier) {
+    return (order->bits[later][earlier / WORD_BITS] >> (earlier % WORD_BITS)) & 1U;
 }
 
 const RoleOrder *role_order(Arena *arena, const Json *roles) {

@@ -34,4 +34,4 @@ typedef struct {
 } RoleOrder;
 
 const RoleOrder *role_order(Arena *arena, const Json *roles);
-bool role_comes_after(const RoleOrder *order, size_t role, size_t other);
+bool role_comes_after(const RoleOrder *order, size_t later, size_t earlier);

@@ -110,6 +110,11 @@ static void end_a_replica(void *context) {
             kubelet_exit(pod, (int)sim_between(sim, 0, 1));
 }
 
+static void outlast_the_timeout(void *context) {
+    Sim *sim = context;
+    sim->down_until_ms = MAX(sim->down_until_ms, sim->now_ms + 70 * SECOND_MS);
+}
+
 static void on_change(void *context, const Change *change) {
     Story *story = context;
     Sim *sim = story->sim;
@@ -205,6 +210,8 @@ void environment_play(Sim *sim) {
         chaos_start(sim, &(Features){.has[USE_SPARE_TIMEOUTS] = true});
     } else {
         chaos_start_outages(sim);
+        if (sim_chance(sim, 300))
+            sim_after(sim, sim_between(sim, 0, CHAOS_MS / 3), outlast_the_timeout, sim);
     }
     sim_run_for(sim, CHAOS_MS);
     story->roles->refusals = story->roles->hangs = 0;
