@@ -48,10 +48,10 @@ static bool is_critical(const Json *role) {
     return json_bool(json_get(role, "critical"), true);
 }
 
-static bool follows(const Json *role, const Json *other) {
-    const Json *after = json_get(role, "after");
+static bool follows(const Json *later, const Json *earlier) {
+    const Json *after = json_get(later, "after");
     for (size_t i = 0; i < json_count(after); i++)
-        if (json_equal(json_at(after, i), json_get(other, "name")))
+        if (json_equal(json_at(after, i), json_get(earlier, "name")))
             return true;
     return false;
 }
