@@ -6,6 +6,7 @@
 #include "environment/round.h"
 #include "pod/digest.h"
 #include "pod/verdict.h"
+#include "pod/warning.h"
 
 #include <inttypes.h>
 
@@ -100,6 +101,18 @@ static void observe_creation(Round *round, Replica *replica, const Object *cache
     await(round, replica, "no pod was created", replica->obstacle.message);
 }
 
+// What holds up a pod that gives no reason. Events are dear to list, so one replica speaks for all.
+static Cause silent_obstacle(Round *round, const Replica *replica) {
+    if (round->silent_replica && round->silent_replica != replica)
+        return (Cause){0};
+    round->silent_replica = replica;
+    Verdict verdict = pod_verdict(round->arena, replica->pod, &(Timeouts){0}, round->now);
+    plan_wake_at(round->plan, verdict.deadline);
+    const char *warning =
+        verdict.wants_event ? pod_read_warning(round->plan, replica->pod, NULL) : NULL;
+    return (Cause){warning ? REASON_NOT_STARTING : NULL, warning};
+}
+
 // False if the pod has failed.
 static bool observe_pod(Round *round, Replica *replica) {
     if (!replica->pod) {
@@ -110,7 +123,8 @@ static bool observe_pod(Round *round, Replica *replica) {
     Verdict verdict =
         pod_verdict(round->arena, replica->pod, &(Timeouts){0}, replica->pod->created_at);
     if (verdict.kind == VERDICT_PENDING)
-        replica->obstacle = (Cause){verdict.reason, verdict.message};
+        replica->obstacle = verdict.reason ? (Cause){verdict.reason, verdict.message}
+                                           : silent_obstacle(round, replica);
     if (verdict.kind <= VERDICT_RUNNING)
         return true;
     if (verdict.kind == VERDICT_SUCCEEDED && (!replica->role->control || replica->run_number)) {

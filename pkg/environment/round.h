@@ -88,7 +88,8 @@ typedef struct {
     bool are_peers_settling; // pods are coming or going, in good order
     Cause fault;             // of a critical replica or hook, found in this round
     Cause waiting;           // for a hook or the Service
-    Json *open_hook;         // its entry in hook_runs
+    const Replica *silent_replica;
+    Json *open_hook; // its entry in hook_runs
     Request hook_create;
     bool has_moved;
 } Round;

@@ -283,3 +283,11 @@ def test_a_bad_spec_is_named_before_any_pod_exists(pawl):
     assert "spec.hooks[0].at" in pawl.apply(example, check=False).stderr
     assert pawl.pods_seen() == []
     settled(pawl, "cycle", "Running", edit(pawl, "cycle", roles=[plain("a", replicas=0)]))
+
+
+def test_a_replica_that_cannot_mount_a_volume_says_so(pawl):
+    main = {"name": "main", "volumeMounts": [{"name": "settings", "mountPath": "/settings"}]}
+    volumes = [{"name": "settings", "configMap": {"name": "late"}}]
+    create(pawl, "rig", [plain("a", pod={"spec": {"containers": [main], "volumes": volumes}})])
+    waiting = pawl.wait("environment", "rig", lambda e: e["status"]["reason"] == "NotStarting")
+    assert 'configmap "late" not found' in waiting["status"]["message"]
