@@ -8,7 +8,11 @@ program=hack/$(basename "$0")
 
 # hack/deps links the programs that Debian lacks into this cache, which outlives a checkout.
 export PAWL_CACHE=${PAWL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pawl}
-export PATH=$PAWL_CACHE/bin:$PATH:/usr/sbin:/sbin
+
+# A version of Kubernetes other than the usual one, such as 1.30.3, has a directory of its own.
+export PAWL_KUBERNETES=${PAWL_KUBERNETES:-}
+linked=$PAWL_CACHE/bin${PAWL_KUBERNETES:+-$PAWL_KUBERNETES}
+export PATH=$linked:$PAWL_CACHE/bin:$PATH:/usr/sbin:/sbin
 
 # Debian's own Python, since that is the one that sees Debian's pytest and yaml.
 export PAWL_PYTHON=${PAWL_PYTHON:-/usr/bin/python3}

@@ -282,7 +282,7 @@ boot() {
     [[ $1 == no-node ]] || boot_node
     expect apiserver apiserver_is_ready
     supervise controllers
-    expect controllers kubectl wait --for=create serviceaccount/default
+    expect controllers kubectl get serviceaccount/default
     [[ $1 == no-node ]] || expect kubelet kubectl wait --for=condition=Ready node/$node_name
     touch ready
     wait

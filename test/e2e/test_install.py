@@ -9,6 +9,7 @@ from harness import EXAMPLES, REPO, eventually
 from harness.cluster import run
 
 DEPLOYMENT = ("deployment/pawl-operator", "--namespace=pawl-system")
+OPERATOR_PODS = ("--selector=app.kubernetes.io/name=pawl-operator", "--namespace=pawl-system")
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def installed(cluster, tmp_path):
     try:
         yield cluster.kubectl("apply", "--kustomize", REPO / "manifests")
     finally:
-        print(cluster.kubectl("logs", *DEPLOYMENT, "--all-pods", "--tail=50", check=False).stdout)
+        print(cluster.kubectl("logs", *OPERATOR_PODS, "--tail=50", check=False).stdout)
         # It watches every namespace, so it must be gone before the next test starts its own.
         cluster.kubectl("delete", *DEPLOYMENT, "--cascade=foreground", "--ignore-not-found")
 

@@ -50,7 +50,9 @@ class Cluster:
         cache = Path(os.environ.get("PAWL_CACHE", caches / "pawl"))
         # The operator would read PAWL_* as flags. With the build on PATH, `kubectl pawl` works.
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("PAWL_")}
-        self.env["PATH"] = f"{self.build}:{cache / 'bin'}:{os.environ['PATH']}"
+        version = os.environ.get("PAWL_KUBERNETES")
+        linked = cache / (f"bin-{version}" if version else "bin")
+        self.env["PATH"] = f"{self.build}:{linked}:{os.environ['PATH']}"
         self.env["KUBECACHEDIR"] = str(cache / "kubectl")
         self.env["KUBECONFIG"] = self.kubeconfig
 
