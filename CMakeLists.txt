@@ -27,6 +27,7 @@ else()
     add_compile_options(-U_FORTIFY_SOURCE $<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=2>)
 endif()
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 include(pkg/package.cmake)
 
@@ -41,3 +42,5 @@ foreach(part IN LISTS parts test_parts)
     cmake_path(GET part PARENT_PATH directory)
     add_subdirectory(${directory})
 endforeach()
+
+include(hack/lib/packaging.cmake)

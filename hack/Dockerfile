@@ -1,6 +1,7 @@
 # The image of hack/image, for those who have Docker. From the top of the checkout:
 #   docker build -f hack/Dockerfile -t registry.example.com/pawl-operator:1 .
-FROM debian:bookworm AS build
+ARG BASE=docker.io/library/debian:bookworm
+FROM $BASE AS build
 WORKDIR /src
 COPY hack/deps hack/
 COPY hack/lib hack/lib

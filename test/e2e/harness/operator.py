@@ -37,6 +37,7 @@ class Operator:
 
     def __init__(self, cluster, namespace, directory, flags=()):
         self.cluster, self.namespace, self.directory = cluster, namespace, directory
+        self.program = cluster.build / "pawl-operator"
         self.flags = list(flags)
         self.address = private_address()
         self.process = None
@@ -69,7 +70,7 @@ class Operator:
         }
         given = {flag.partition("=")[0] for flag in flags}
         kept = [f"{name}={value}" for name, value in defaults.items() if name not in given]
-        return [self.cluster.build / "pawl-operator", *kept, *flags]
+        return [self.program, *kept, *flags]
 
     def start(self, *flags, env=None, wait=True):
         """Starts it and, unless wait=False, waits for /readyz. Call from the test's own thread."""
