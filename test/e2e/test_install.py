@@ -1,22 +1,46 @@
 """Pawl as users install it: the manifests, the real image, and the examples."""
 
+import contextlib
 import json
 import os
 
 import pytest
 
-from harness import EXAMPLES, REPO, eventually
+from harness import EXAMPLES, REPO, Namespace, eventually
 from harness.cluster import run
+from steps import held, holding, step
+from test_environments import IDLE, create, plain, settled
+from test_pipelines import NAP, pipeline
+from test_queues import queue
 
 DEPLOYMENT = ("deployment/pawl-operator", "--namespace=pawl-system")
 OPERATOR_PODS = ("--selector=app.kubernetes.io/name=pawl-operator", "--namespace=pawl-system")
 
 
-@pytest.fixture
-def installed(cluster, tmp_path):
-    archive = tmp_path / "image.tar"
+def manual(heading):
+    """The first block of code under a heading of docs/install.md."""
+    text = (REPO / "docs" / "install.md").read_text()
+    return text.partition(f"# {heading}\n")[2].split("```")[1].partition("\n")[2]
+
+
+def write_overlay(directory, text):
+    """The manual's overlays lie beside a checkout named pawl."""
+    directory.mkdir()
+    (directory / "kustomization.yaml").write_text(text)
+    if not (directory.parent / "pawl").exists():
+        (directory.parent / "pawl").symlink_to(REPO)
+    return directory
+
+
+@pytest.fixture(scope="module")
+def image(cluster, tmp_path_factory):
+    archive = tmp_path_factory.mktemp("image") / "image.tar"
     run(REPO / "hack" / "image", "--build", cluster.build, "--output", archive)
     cluster.control("import", archive)
+
+
+@pytest.fixture
+def installed(cluster, image):
     try:
         yield cluster.kubectl("apply", "--kustomize", REPO / "manifests")
     finally:
@@ -106,3 +130,70 @@ def test_an_overlay_sets_the_image_and_allows_ingress(cluster, tmp_path):
     assert "--allow-ingress" in container["args"]
     assert ("ClusterRoleBinding", "pawl-operator-ingress") in objects
     assert reply.stderr == ""
+
+
+def test_the_manifests_apply_from_a_git_url(cluster):
+    commit = run("git", "-C", REPO, "rev-parse", "HEAD").stdout.strip()
+    url = f"{REPO.as_uri()}//manifests?ref={commit}"
+    names = cluster.kubectl("apply", "-k", url, "--dry-run=server", "--output=name").stdout.split()
+    assert "deployment.apps/pawl-operator" in names
+    assert sum(name.startswith("customresourcedefinition") for name in names) == 5
+
+
+@pytest.mark.exclusive
+def test_operators_for_one_namespace_each_share_a_cluster(cluster, image, namespace, tmp_path):
+    with contextlib.closing(Namespace(cluster, "second", tmp_path)) as second:
+        second.submit("early", NAP)
+        for team in (namespace, second):
+            text = manual("One namespace").replace("team-a", team.name)
+            overlay = write_overlay(tmp_path / team.name, text.partition("images:")[0])
+            made = json.loads(cluster.kubectl("apply", "-k", overlay, "--output=json").stdout)
+            assert {item["metadata"].get("namespace") for item in made["items"]} == {team.name}
+            team.apply(EXAMPLES / "hello.yaml")
+            team.succeeded("hello")
+            assert ("status" in second.get("workflow", "early")) == (team is second)
+
+        (first_lease,), (second_lease,) = namespace.list("leases"), second.list("leases")
+        assert first_lease["metadata"]["name"] != second_lease["metadata"]["name"]
+        account = f"system:serviceaccount:{namespace.name}:pawl-operator"
+        assert is_allowed(namespace, account, "create", "pods", "")
+        assert not is_allowed(second, account, "list", "workflows")
+
+
+def begin_work_of_every_kind(pawl):
+    pawl.create(queue(slots=1))
+    pawl.submit("done", {"steps": [step("a", cache={})]})
+    child = {"name": "child", "workflow": {"steps": [held("inner")]}}
+    server = held("server", expose=[{"name": "web", "port": 80}])
+    pawl.submit("busy", {"queue": "q", "workspace": {}, "steps": [child, server]})
+    pawl.create(pipeline("pool", workers={"image": "busybox:1", "script": IDLE}))
+    create(pawl, "rig", [plain("a")], state="Running")
+    pawl.completed("done")
+    assert pawl.list("cachedresults")
+    holding(pawl, step="inner")
+    holding(pawl, step="server")
+    pawl.wait_pod(pipeline="pool")
+    settled(pawl, "rig", "Running")
+
+
+@pytest.mark.slow
+@pytest.mark.exclusive
+@pytest.mark.parametrize("heading", ["Uninstalling", "If the operator was removed first"])
+def test_uninstalling_leaves_nothing(cluster, installed, namespace, tmp_path, heading):
+    overlay = write_overlay(tmp_path / "pawl-install", "resources: [../pawl/manifests]")
+    begin_work_of_every_kind(namespace)
+    try:
+        if heading != "Uninstalling":
+            cluster.kubectl("delete", *DEPLOYMENT, "--cascade=foreground")
+            cluster.kubectl("delete", "-k", overlay, "--wait=false", "--ignore-not-found")
+            namespace.wait("workflow", "busy", lambda run: run["metadata"]["deletionTimestamp"])
+        run("sh", "-ec", manual(heading), env=cluster.env, cwd=tmp_path)
+
+        for kind in ("pods", "services", "deployments", "pvc"):
+            namespace.wait_list(kind, lambda items: not items)
+        left = cluster.kubectl("get", "crds,namespaces,clusterroles,clusterrolebindings", "-oname")
+        assert "pawl" not in left.stdout
+    finally:
+        cluster.install()
+        cluster.control("restart", "controllers")  # for the garbage collector to see the kinds
+        vars(cluster).pop("operator_token", None)  # The account is a new one.
