@@ -23,15 +23,23 @@ static const Json *try_list(Cli *cli, Arena *arena, KubeRequest request) {
     return NULL;
 }
 
-// Only triggered runs have the label, but Kubernetes 1.30 cannot select by the field.
 static const Json *list_runs_of(Cli *cli, Arena *arena, const char *pipeline) {
     const char *field = text_format(arena, "spec.pipeline=%s", pipeline);
-    const char *label = text_format(arena, LABEL_PIPELINE "=%s", pipeline);
-    const Json *runs =
+    const Json *selected =
         try_list(cli, arena, (KubeRequest){.kind = KIND_WORKFLOW, .field_selector = field});
-    return runs ? runs
-                : try_list(cli, arena,
-                           (KubeRequest){.kind = KIND_WORKFLOW, .label_selector = label});
+    if (selected)
+        return selected;
+    // Kubernetes 1.30 cannot select by that field, and only triggered runs have the label.
+    const char *labels[] = {text_format(arena, LABEL_PIPELINE "=%s", pipeline), "!" LABEL_PIPELINE};
+    Json *runs = json_new_list(arena);
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        const Json *some =
+            try_list(cli, arena, (KubeRequest){.kind = KIND_WORKFLOW, .label_selector = labels[i]});
+        for (size_t at = 0; at < json_count(some); at++)
+            if (text_equal(json_string(json_path(json_at(some, at), "spec.pipeline")), pipeline))
+                json_append(runs, json_at(some, at));
+    }
+    return runs;
 }
 
 // Returns whether it had to read more than `object`.

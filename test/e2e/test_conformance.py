@@ -211,7 +211,11 @@ def test_lists_and_watches(server):
     assert "labels" not in departed
 
 
-def test_pods(server):
+def test_pods(server, cluster):
+    # The model is of 1.34, the first version whose kubelet says which generation it has seen.
+    version = cluster.api.get("/version")
+    tells_generation = int(version["minor"].rstrip("+")) >= 34
+
     def finished(name):
         found = server.ok("GET", f"pods/{name}")
         return found["status"]["phase"] in ("Succeeded", "Failed") and found
@@ -229,13 +233,15 @@ def test_pods(server):
     assert server.ok("DELETE", "pods/stopped")["metadata"]["deletionGracePeriodSeconds"] == 2
     stopped = eventually(lambda: finished("stopped"))
     assert main(stopped)["exitCode"] > 128
-    assert stopped["status"]["observedGeneration"] == stopped["metadata"]["generation"] == 2
+    if tells_generation:
+        assert stopped["status"]["observedGeneration"] == stopped["metadata"]["generation"] == 2
     eventually(lambda: not finished("stopped")["metadata"]["deletionGracePeriodSeconds"])
 
     failed = eventually(lambda: finished("fails"))
     assert (main(failed)["exitCode"], main(failed)["reason"]) == (3, "Error")
     assert server.ok("DELETE", "pods/fails")["metadata"]["deletionGracePeriodSeconds"] == 0
-    assert finished("fails")["status"]["observedGeneration"] == 1
+    if tells_generation:
+        assert finished("fails")["status"]["observedGeneration"] == 1
     for name in ("stopped", "fails"):
         server.release(f"pods/{name}")
         assert not server.exists(f"pods/{name}")

@@ -30,7 +30,6 @@ def test_a_reference_is_a_name_in_the_same_namespace(namespace):
             workflow("w", NAP | {"queue": name}),
             workflow("w", NAP | {"workspace": {"claimName": name}}),
             workflow("w", {"steps": [step("a", queue=name)]}),
-            workflow("w", {"steps": [{"name": "a", "workflow": {"pipeline": name}}]}),
             pipeline("p", template=NAP, triggers=[{"upstream": {"pipeline": name}}]),
         ):
             with pytest.raises(ApiError, match=r"422.*should match"):
@@ -41,14 +40,13 @@ def test_what_the_schema_cannot_see_stays_in_the_namespace_too(namespace):
     operator = namespace.add_operator()
     proxy = namespace.add_proxy(operator)
     operator.start()
-    inner = {"steps": [{"name": "b", "workflow": {"pipeline": ELSEWHERE}}]}
-    nested = namespace.run("nested", {"steps": [{"name": "a", "workflow": inner}]})
+    nested = namespace.run("nested", {"steps": [{"name": "a", "workflow": {"pipeline": ELSEWHERE}}]})
     assert nested["status"]["reason"] == "InvalidSpec"
 
     for name, path in (("dots", "/../../../../other/pods/x/proxy"), ("escaped", "/%2e%2e/%2e%2e/x")):
         create(namespace, name, [role("a", control={"port": 8080, "path": path})], state="Running")
     assert "control.path" in settled(namespace, "dots", "Error")["message"]
-    assert "404" in settled(namespace, "escaped", "Error")["message"]
+    assert "Not Implemented" in settled(namespace, "escaped", "Error")["message"]  # by its own pod
 
     paths = {call.path.partition("?")[0] for call in proxy.requests}
     assert any("/pods/escaped-a-0:8080/proxy/" in path for path in paths)
