@@ -5,13 +5,13 @@ import json
 import os
 
 import pytest
-
-from harness import EXAMPLES, REPO, Namespace, eventually
-from harness.cluster import run
 from steps import held, holding, step
 from test_environments import IDLE, create, plain, settled
 from test_pipelines import NAP, pipeline
 from test_queues import queue
+
+from harness import EXAMPLES, REPO, Namespace, eventually
+from harness.cluster import run
 
 DEPLOYMENT = ("deployment/pawl-operator", "--namespace=pawl-system")
 OPERATOR_PODS = ("--selector=app.kubernetes.io/name=pawl-operator", "--namespace=pawl-system")

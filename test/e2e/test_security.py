@@ -1,11 +1,11 @@
 """What docs/security.md promises about namespaces, labels, owners and finalizers."""
 
 import pytest
-
-from harness import ApiError, workflow
 from steps import held, holding, release, step, step_reaches, timer
 from test_environments import IDLE, create, plain, role, settled
 from test_pipelines import NAP, pipeline
+
+from harness import ApiError, workflow
 
 ELSEWHERE = "../../other/workflows/x"
 CLAIMS = {"pawl.dev/completed": "true", "pawl.dev/workflow": "x", "pawl.dev/step": "x"}
@@ -40,10 +40,15 @@ def test_what_the_schema_cannot_see_stays_in_the_namespace_too(namespace):
     operator = namespace.add_operator()
     proxy = namespace.add_proxy(operator)
     operator.start()
-    nested = namespace.run("nested", {"steps": [{"name": "a", "workflow": {"pipeline": ELSEWHERE}}]})
+    nested = namespace.run(
+        "nested", {"steps": [{"name": "a", "workflow": {"pipeline": ELSEWHERE}}]}
+    )
     assert nested["status"]["reason"] == "InvalidSpec"
 
-    for name, path in (("dots", "/../../../../other/pods/x/proxy"), ("escaped", "/%2e%2e/%2e%2e/x")):
+    for name, path in (
+        ("dots", "/../../../../other/pods/x/proxy"),
+        ("escaped", "/%2e%2e/%2e%2e/x"),
+    ):
         create(namespace, name, [role("a", control={"port": 8080, "path": path})], state="Running")
     assert "control.path" in settled(namespace, "dots", "Error")["message"]
     assert "Not Implemented" in settled(namespace, "escaped", "Error")["message"]  # by its own pod

@@ -5,14 +5,14 @@ import json
 import os
 
 import pytest
-
-from harness import REPO
-from harness.checkout import build, clone
-from harness.namespace import PAWL_KINDS
 from steps import HOLD, POLITE, held, holding, release, step, step_reaches, timer
 from test_environments import IDLE, create, edit, plain, role, settled, transitions
 from test_pipelines import GATE, NAP, approve, pipeline, reaches
 from test_queues import held_by, queue
+
+from harness import REPO
+from harness.checkout import build, clone
+from harness.namespace import PAWL_KINDS
 
 STORED = REPO / "test" / "unit" / "controllers" / "stored"
 VALUE = {"outputs": {"v": "int"}}
@@ -79,7 +79,9 @@ def begin_standing_objects(pawl):
 
 def downstream_ran(pawl, count):
     def have_succeeded(runs):
-        return [run["metadata"]["labels"]["pawl.dev/phase"] for run in runs] == ["Succeeded"] * count
+        return [run["metadata"]["labels"]["pawl.dev/phase"] for run in runs] == [
+            "Succeeded"
+        ] * count
 
     pawl.wait_list("workflows", have_succeeded, pipeline="downstream")
 

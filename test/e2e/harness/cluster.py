@@ -28,7 +28,13 @@ GROUP_VERSIONS = (
 def run(*command, stdin=None, check=True, env=None, cwd=None, timeout=2 * TIMEOUT):
     command = [str(word) for word in command]
     result = subprocess.run(
-        command, input=stdin or "", env=env, cwd=cwd, capture_output=True, text=True, timeout=timeout
+        command,
+        input=stdin or "",
+        env=env,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
     )
     if check and result.returncode:
         raise AssertionError(

@@ -119,7 +119,8 @@ static void check_a_fan_out_ends_with_its_earlier_items(World *world) {
             world_edit(world, KIND_POD, entry->object->name, succeeded);
     }
     plan_to_rest(world, KIND_WORKFLOW, "fan");
-    assert_json(world->arena, json_path(world_status(world, KIND_WORKFLOW, "fan"), "steps.a.outputs"),
+    assert_json(world->arena,
+                json_path(world_status(world, KIND_WORKFLOW, "fan"), "steps.a.outputs"),
                 "{'v':[1,null,9,9]}");
 }
 
