@@ -145,13 +145,14 @@ def test_operators_for_one_namespace_each_share_a_cluster(cluster, image, namesp
     with contextlib.closing(Namespace(cluster, "second", tmp_path)) as second:
         second.submit("early", NAP)
         for team in (namespace, second):
+            assert "phase" not in second.get("workflow", "early")["status"]
             text = manual("One namespace").replace("team-a", team.name)
             overlay = write_overlay(tmp_path / team.name, text.partition("images:")[0])
             made = json.loads(cluster.kubectl("apply", "-k", overlay, "--output=json").stdout)
             assert {item["metadata"].get("namespace") for item in made["items"]} == {team.name}
             team.apply(EXAMPLES / "hello.yaml")
             team.succeeded("hello")
-            assert ("status" in second.get("workflow", "early")) == (team is second)
+        second.succeeded("early")
 
         (first_lease,), (second_lease,) = namespace.list("leases"), second.list("leases")
         assert first_lease["metadata"]["name"] != second_lease["metadata"]["name"]
@@ -165,7 +166,7 @@ def begin_work_of_every_kind(pawl):
     pawl.submit("done", {"steps": [step("a", cache={})]})
     child = {"name": "child", "workflow": {"steps": [held("inner")]}}
     server = held("server", expose=[{"name": "web", "port": 80}])
-    pawl.submit("busy", {"queue": "q", "workspace": {}, "steps": [child, server]})
+    pawl.submit("busy", {"queue": "q", "workspace": {"size": "1Mi"}, "steps": [child, server]})
     pawl.create(pipeline("pool", workers={"image": "busybox:1", "script": IDLE}))
     create(pawl, "rig", [plain("a")], state="Running")
     pawl.completed("done")

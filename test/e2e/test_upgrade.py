@@ -10,7 +10,7 @@ from test_environments import IDLE, create, edit, plain, role, settled, transiti
 from test_pipelines import GATE, NAP, approve, pipeline, reaches
 from test_queues import held_by, queue
 
-from harness import REPO
+from harness import REPO, condition
 from harness.checkout import build, clone
 from harness.namespace import PAWL_KINDS
 
@@ -38,7 +38,10 @@ def begin_runs(pawl):
         step("c", ADD_ONE, inputs={"V": "steps.b.outputs.v"}, **VALUE),
     ]
     chain[1]["expose"] = [{"name": "web", "port": 80}]
-    pawl.submit("chain", {"steps": chain, "workspace": {}, "outputs": {"v": "steps.c.outputs.v"}})
+    pawl.submit(
+        "chain",
+        {"steps": chain, "workspace": {"size": "1Mi"}, "outputs": {"v": "steps.c.outputs.v"}},
+    )
     script = f'[ "$V" != 1 ] || exit 3; if [ "$V" -gt 1 ]; then {POLITE}{HOLD} fi; {ADD_ONE}'
     items = {"count": 4, "parallelism": 2, "minSuccesses": 3}
     fan = step("a", script, inputs={"V": "index"}, forEach=items, **VALUE)
@@ -67,7 +70,7 @@ def begin_standing_objects(pawl):
     pawl.create(pipeline("downstream", template=NAP, triggers=triggers))
     hook = {"name": "note", "at": "AfterStart", "workflow": NAP}
     create(pawl, "rig", [role("server"), plain("watcher")], state="Running", hooks=[hook])
-    create(pawl, "ended", [plain("once", "true")], state="Standby")
+    create(pawl, "ended", [plain("once", "sleep 5")], state="Running")
     reaches(pawl, "downstream", "Standby")
     pawl.submit("first", {"pipeline": "pool", "signals": {"hold": {"approved": True}}})
     pawl.completed("first")
@@ -75,6 +78,7 @@ def begin_standing_objects(pawl):
     pawl.submit("second", {"pipeline": "pool"})
     step_reaches(pawl, "second", "hold")
     settled(pawl, "rig", "Running")
+    pawl.wait("environment", "ended", lambda ended: condition(ended, "Finished") == "True")
 
 
 def downstream_ran(pawl, count):

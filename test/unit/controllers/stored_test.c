@@ -1,5 +1,6 @@
 // Today's planners meet what earlier versions stored. Each file in stored/ is the namespace of
 // test/e2e/test_upgrade.py with its work in flight: the time, then one object a line.
+#include "api/names.h"
 #include "controllers/controllers.h"
 #include "support/world.h"
 
@@ -27,10 +28,13 @@ static World *load(Arena *arena, const char *path) {
     while (getline(&line, &room, file) > 0) {
         const Json *item = json_parse_or_null(arena, span_of(line));
         const char *kind = json_get_string(item, "kind");
-        if (kind)
-            world_put(world, kind_named(json_get_string(item, "apiVersion"), kind), item);
-        else
+        const char *completed =
+            json_get_string(json_path(item, "metadata.labels"), LABEL_COMPLETED);
+        bool is_released_pod = text_equal(kind, "Pod") && text_equal(completed, "true");
+        if (!kind)
             world->now = json_get_time(item, "now");
+        else if (!is_released_pod) // no planner sees those
+            world_put(world, kind_named(json_get_string(item, "apiVersion"), kind), item);
     }
     free(line);
     assert_int_equal(fclose(file), 0);
