@@ -92,7 +92,7 @@ def downstream_ran(pawl, count):
 
 def record(pawl, name):
     lines = [{"now": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H:%M:%SZ}"}]
-    for kind in (*PAWL_KINDS, "cachedresults", "pods", "services", "deployments", "pvc"):
+    for kind in (*PAWL_KINDS, "cachedresults", "pods", "services", "deployments"):
         listing = pawl.api.get(pawl.path(kind))
         for item in listing["items"]:
             item["metadata"].pop("managedFields", None)
