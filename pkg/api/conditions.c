@@ -26,7 +26,3 @@ void conditions_write(Json *status, const Json *previous_status, WallTime now,
             json_put_time(entry, "lastTransitionTime", now);
     }
 }
-
-bool condition_is_true(const Json *status, const char *type) {
-    return text_equal(json_get_string(find(status, type), "status"), "True");
-}

@@ -15,5 +15,3 @@ typedef struct {
 // its lastTransitionTime.
 void conditions_write(Json *status, const Json *previous_status, WallTime now,
                       const Condition *conditions, size_t count);
-
-bool condition_is_true(const Json *status, const char *type);

@@ -75,7 +75,6 @@ Json *json_new_bool(Arena *arena, bool value);
 
 // A new object or list with the same members; NULL gives an empty object.
 Json *json_shallow_copy(Arena *arena, const Json *container);
-Json *json_deep_copy(Arena *arena, const Json *value);
 const Json *json_keep(Arena *arena, const Json *value); // makes it last as long as `arena` too
 
 // Objects merge member by member, and a null member of `over` removes one. Lists whose entries all

@@ -62,35 +62,30 @@ static int compare_keys(const void *a, const void *b) {
     return strcmp(((const JsonMember *)a)->key, ((const JsonMember *)b)->key);
 }
 
-static Json *copy_tree(Arena *arena, const Json *value, bool is_canonical) {
+static Json *canonical_copy(Arena *arena, const Json *value) {
     if (json_type_of(value) == JSON_LIST) {
         Json *list = json_new_list(arena);
         for (size_t i = 0; i < json_count(value); i++)
-            json_append(list, copy_tree(arena, json_at(value, i), is_canonical));
+            json_append(list, canonical_copy(arena, json_at(value, i)));
         return list;
     }
-    if (is_canonical && json_type_of(value) == JSON_NUMBER)
+    if (json_type_of(value) == JSON_NUMBER)
         return json_new_number(arena, json_number(value, 0)); // json-c keeps how it was spelt
     if (json_type_of(value) != JSON_OBJECT)
         return (Json *)json_keep(arena, value); // scalars never change, so they can be shared
     VECTOR(JsonMember) members = {0};
     for (JsonMember member = json_members(value); json_next(&member);)
         VECTOR_PUSH(arena, &members, member);
-    if (is_canonical && members.count)
+    if (members.count)
         qsort(members.items, members.count, sizeof *members.items, compare_keys);
     Json *object = json_new_object(arena);
     for (size_t i = 0; i < members.count; i++)
-        json_set(object, members.items[i].key,
-                 copy_tree(arena, members.items[i].value, is_canonical));
+        json_set(object, members.items[i].key, canonical_copy(arena, members.items[i].value));
     return object;
 }
 
-Json *json_deep_copy(Arena *arena, const Json *value) {
-    return copy_tree(arena, value, false);
-}
-
 const char *json_encode_sorted(Arena *arena, const Json *value) {
-    return json_encode(arena, copy_tree(arena, value, true));
+    return json_encode(arena, canonical_copy(arena, value));
 }
 
 static bool is_named_list(const Json *value) {

@@ -47,9 +47,17 @@ struct KubeWatch {
     int failures;
     bool has_told_error;
 
-    // A callback may restart or free the watch. Its memory stays until the handler returns.
-    bool is_handling, is_interrupted, is_freed;
+    // A callback may free the watch. Its memory stays until the handler returns.
+    bool is_handling, is_freed;
 };
+
+// Orders two resourceVersions of one kind, as strcmp would.
+static int compare_versions(const char *a, const char *b) {
+    a = text_or(a, "");
+    b = text_or(b, "");
+    size_t a_length = strlen(a), b_length = strlen(b);
+    return a_length == b_length ? strcmp(a, b) : a_length < b_length ? -1 : 1;
+}
 
 static void release(KubeWatch *watch) {
     frames_reset(&watch->frames);
@@ -59,7 +67,6 @@ static void release(KubeWatch *watch) {
 static KubeWatch *begin_handling(void *context) {
     KubeWatch *watch = context;
     watch->is_handling = true;
-    watch->is_interrupted = false;
     return watch;
 }
 
@@ -73,7 +80,7 @@ static void end_handling(KubeWatch *watch) {
 static bool tell(KubeWatch *watch, void (*callback)(void *context)) {
     if (callback)
         callback(watch->options.context);
-    return !watch->is_interrupted;
+    return !watch->is_freed;
 }
 
 static bool tell_recovered(KubeWatch *watch) {
@@ -165,7 +172,7 @@ static void read_page(KubeWatch *watch, Span page) {
     }
     for (JsonSlice item = json_slice_open(json_slice_get(page, "items")); json_slice_next(&item);) {
         watch->options.on_object(watch->options.context, WATCH_LISTED, item.value);
-        if (watch->is_interrupted)
+        if (watch->is_freed)
             return;
     }
     Span continuation = json_slice_get(json_slice_get(page, "metadata"), "continue");
@@ -202,7 +209,7 @@ static void on_checked(void *context, const KubeResponse *response) {
     if (response->error.kind)
         fail(watch, response);
     else if (read_version(response->body, current) &&
-             kube_version_compare(current, watch->version) >= 0)
+             compare_versions(current, watch->version) >= 0)
         enter(watch, STATE_WATCHING, 0);
     else
         enter(watch, STATE_LISTING, 0);
@@ -239,7 +246,7 @@ static bool take_frame(KubeWatch *watch, FrameType type, Span object) {
         return false;
     if (type != FRAME_BOOKMARK)
         watch->options.on_object(watch->options.context, EVENTS[type], object);
-    if (watch->is_interrupted)
+    if (watch->is_freed)
         return false;
     (void)read_version(object, watch->version);
     return true;
@@ -341,23 +348,11 @@ void kube_watch_free(KubeWatch *watch) {
         return;
     kube_cancel(watch->call);
     watch->io->timer_free(watch->io, watch->timer);
-    watch->is_interrupted = watch->is_freed = true;
+    watch->is_freed = true;
     if (!watch->is_handling)
         release(watch);
 }
 
-void kube_watch_relist(KubeWatch *watch) {
-    watch->is_interrupted = true;
-    enter(watch, STATE_LISTING, 0);
-}
-
 const char *kube_watch_version(const KubeWatch *watch) {
     return *watch->version ? watch->version : NULL;
-}
-
-int kube_version_compare(const char *a, const char *b) {
-    a = text_or(a, "");
-    b = text_or(b, "");
-    size_t a_length = strlen(a), b_length = strlen(b);
-    return a_length == b_length ? strcmp(a, b) : a_length < b_length ? -1 : 1;
 }

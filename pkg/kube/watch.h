@@ -3,7 +3,7 @@
 //     on_list_begin, on_object(LISTED)..., on_list_done, on_object(ADDED|MODIFIED|DELETED)...
 //
 // A new on_list_begin may come at any point and voids a list that was not done. Objects that a
-// finished list does not hold are gone. Any callback may free or restart the watch.
+// finished list does not hold are gone. Any callback may free the watch.
 #pragma once
 
 #include "kube/client.h"
@@ -34,10 +34,6 @@ typedef struct {
 
 KubeWatch *kube_watch_new(KubeClient *client, const WatchOptions *options); // copies them
 void kube_watch_free(KubeWatch *watch);
-void kube_watch_relist(KubeWatch *watch);
 
 // The resourceVersion up to which everything has been handed over; NULL until a list is done.
 const char *kube_watch_version(const KubeWatch *watch);
-
-// Orders two resourceVersions of one kind, as strcmp would.
-int kube_version_compare(const char *a, const char *b);

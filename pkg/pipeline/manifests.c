@@ -29,13 +29,6 @@ static const Json *with_probe(Arena *arena, const Json *written) {
     return fields;
 }
 
-Json *worker_template(Arena *arena, const Json *written, Json *base, Error *error) {
-    PodRecipe recipe = {
-        .manifest = base, .fields = with_probe(arena, written), .restart_policy = "Always"};
-    const char *reason = NULL;
-    return pod_build(arena, &recipe, &reason, error);
-}
-
 static Json *new_object(Arena *arena, Kind kind, const Object *pipeline, const char *revision) {
     Json *manifest = object_new_owned(arena, kind, workers_name(arena, pipeline), pipeline);
     object_set_label(manifest, LABEL_PIPELINE, pipeline->name);
@@ -50,8 +43,11 @@ Json *workers_deployment(Arena *arena, const Object *pipeline, const Json *writt
     object_set_label(base, LABEL_PIPELINE, pipeline->name);
     object_set_label(base, LABEL_WORKERS, pipeline->uid);
     object_set_label(base, LABEL_REVISION, revision);
+    PodRecipe recipe = {
+        .manifest = base, .fields = with_probe(arena, written), .restart_policy = "Always"};
+    const char *reason = NULL;
     Error error;
-    Json *template = worker_template(arena, written, base, &error);
+    Json *template = pod_build(arena, &recipe, &reason, &error);
     CHECK(template);
 
     Json *manifest = new_object(arena, KIND_DEPLOYMENT, pipeline, revision);

@@ -6,9 +6,6 @@
 
 const char *workers_name(Arena *arena, const Object *pipeline); // of the Deployment and the Service
 
-// A pod template from `spec.workers`. `base` has the labels. NULL on an error.
-Json *worker_template(Arena *arena, const Json *written, Json *base, Error *error);
-
 Json *workers_deployment(Arena *arena, const Object *pipeline, const Json *written,
                          const char *revision, int64_t replicas);
 

@@ -275,10 +275,6 @@ bool pod_is_ready(const Object *pod) {
     return facts(pod)->is_ready && facts(pod)->phase == POD_UNFINISHED && !object_is_deleting(pod);
 }
 
-int pod_restart_count(const Object *pod) {
-    return facts(pod)->restart_count;
-}
-
 bool pod_is_finished(const Object *pod) {
     return facts(pod)->phase != POD_UNFINISHED;
 }

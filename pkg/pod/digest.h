@@ -29,6 +29,3 @@ WallTime pod_stuck_at(const Object *pod);
 
 // The activeDeadlineSeconds that stops what goes on after `main`.
 enum { POD_STOP_DEADLINE_S = 1 };
-
-// Over all of its containers.
-int pod_restart_count(const Object *pod);

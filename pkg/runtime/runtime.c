@@ -260,10 +260,6 @@ RuntimeState runtime_state(const Runtime *runtime) {
     return runtime->state;
 }
 
-bool runtime_is_leader(const Runtime *runtime) {
-    return holds_lease(runtime);
-}
-
 const char *runtime_metrics_page(Runtime *runtime, Arena *arena) {
     Metrics *metrics = runtime->metrics;
     for (RuntimeState state = RUNTIME_INITIAL; state <= RUNTIME_FINAL; state++)

@@ -63,7 +63,6 @@ void runtime_free(Runtime *runtime);
 
 RuntimeState runtime_state(const Runtime *runtime);
 const char *runtime_state_name(RuntimeState state);
-bool runtime_is_leader(const Runtime *runtime);
 const char *runtime_metrics_page(Runtime *runtime, Arena *arena);
 
 // The object whose round is running, or NULL. Safe in a signal handler.

@@ -92,7 +92,6 @@ static void conditions_keep_their_time_until_they_change(void **state) {
                 "  'lastTransitionTime': '1970-01-01T00:00:01Z'},"
                 " {'type': 'B', 'status': 'True', 'reason': 'B',"
                 "  'lastTransitionTime': '1970-01-01T00:00:02Z'}]");
-    assert_true(condition_is_true(second, "B") && !condition_is_true(first, "B"));
 }
 
 static void names_of_kinds_and_phases_go_there_and_back(void **state) {

@@ -31,15 +31,13 @@ static void on_error(void *context, const KubeResponse *response) {
     tell(context, text_format(((Watcher *)context)->stage->arena, "error%d", response->status));
 }
 
-// Objects named "free" and "relist" make it do so.
+// An object named "free" makes it free the watch.
 static void on_object(void *context, WatchEvent event, Span object) {
     Watcher *watcher = context;
     Arena *arena = watcher->stage->arena;
     Span name = json_slice_get(object, "n");
     if (span_is(name, "\"free\""))
         kube_watch_free(watcher->watch);
-    if (span_is(name, "\"relist\""))
-        kube_watch_relist(watcher->watch);
     tell(context, text_format(arena, "%c%s", "=+~-"[event], json_slice_string(arena, name)));
 }
 
@@ -178,14 +176,13 @@ static void garbage_and_instant_ends_do_not_spin(void **state) {
     kube_watch_free(watch);
 }
 
-static void a_callback_may_restart_or_free_the_watch(void **state) {
+static void a_callback_may_free_the_watch(void **state) {
     Stage *stage = *state;
     start(stage);
-    answer(stage, 200, "{'items':[{'n':'relist'},{'n':'a'}],'metadata':{'resourceVersion':'9'}}");
     answer(stage, 200, AT("10"));
     stage_stream(stage, stage_last(stage), "{'type':'ADDED',");
     stage_stream(stage, stage_last(stage), "'object':{'n':'free'}}\n" EVENT("ADDED", "{'n':'b'}"));
-    assert_story(stage, "begin =relist begin done +free ");
+    assert_story(stage, "begin done +free ");
 }
 
 int main(void) {
@@ -198,7 +195,7 @@ int main(void) {
         STAGE_TEST(a_server_that_went_back_in_time_is_listed_again),
         STAGE_TEST(silence_closes_every_connection_within_a_minute),
         STAGE_TEST(garbage_and_instant_ends_do_not_spin),
-        STAGE_TEST(a_callback_may_restart_or_free_the_watch),
+        STAGE_TEST(a_callback_may_free_the_watch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

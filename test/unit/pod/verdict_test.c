@@ -291,7 +291,6 @@ static void a_crash_loop_lasts_until_the_pod_is_ready(void **state) {
                "{'status': {'containerStatuses': [{'name': 'main', 'ready': true,"
                " 'restartCount': 3, 'state': {'waiting': null, 'running': {}}}]}}");
     assert_null(pod_obstacle(*state, healed).reason);
-    assert_int_equal(pod_restart_count(healed), 3);
     assert_string_equal(pod_obstacle(*state, pod_at(*state, "no-node/waiting", NULL)).reason,
                         "Unschedulable");
 }

@@ -25,6 +25,10 @@ Json *json_literal(Arena *arena, const char *text) {
     return value;
 }
 
+Json *json_deep_copy(Arena *arena, const Json *value) {
+    return json_parse_or_null(arena, span_of(json_encode(arena, value)));
+}
+
 void assert_json(Arena *arena, const Json *actual, const char *expected_literal) {
     const Json *expected = json_literal(arena, expected_literal);
     if (!json_equal(actual, expected))

@@ -18,5 +18,8 @@ int arena_teardown(void **state);
 // Parses JSON written with ' for ", and ` for '.
 Json *json_literal(Arena *arena, const char *text);
 
+// A copy that shares nothing with `value`.
+Json *json_deep_copy(Arena *arena, const Json *value);
+
 void assert_json(Arena *arena, const Json *actual, const char *expected_literal);
 void assert_contains(const char *text, const char *part);
