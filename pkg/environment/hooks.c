@@ -84,8 +84,7 @@ static const Json *build_run(Round *round, const Json *hook, const char *name, P
 
 static bool is_overdue(const Round *round, const Json *hook, const Json *entry) {
     int64_t timeout_ms = 0;
-    WallTime since = {MAX(json_get_time(entry, "startedAt").unix_ms,
-                          round->plan->snapshot->connected_since.unix_ms)};
+    WallTime since = plan_wait_start(round->plan, json_get_time(entry, "startedAt"));
     return duration_parse(json_get_string(hook, "timeout"), &timeout_ms) && timeout_ms &&
            plan_deadline(round->plan, time_add(since, timeout_ms));
 }
@@ -147,8 +146,8 @@ bool hooks_advance(Round *round, const char *point) {
         round->waiting =
             (Cause){"AwaitingHook", text_format(round->arena, "waiting for hook %s", name)};
         const Object *run =
-            plan_peek(round->plan, KIND_WORKFLOW, json_get_string(entry, "workflow"));
-        if (run && object_is_owned_by(run, round->self))
+            plan_peek_own(round->plan, KIND_WORKFLOW, json_get_string(entry, "workflow"));
+        if (run)
             observe_run(round, hook, entry, run);
         else
             create_run(round, hook, entry);
@@ -200,7 +199,7 @@ bool hooks_act(Round *round) {
         if (run_phase_is_terminal(digest->phase))
             plan_release(round->plan, run, NULL);
         else if (!digest->is_cancelled)
-            plan_set_spec(round->plan, run, "cancel", json_new_bool(round->arena, true));
+            plan_cancel_run(round->plan, run);
     }
     return is_clear;
 }

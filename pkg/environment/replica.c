@@ -66,7 +66,7 @@ static void fail(Round *round, Replica *replica, Cause cause) {
 // An outage starts the wait again, and only a live read can show that it was in vain.
 static void await(Round *round, Replica *replica, const char *what, const char *words) {
     int64_t timeout_ms = round_timeout_ms(round);
-    WallTime since = {MAX(replica->since.unix_ms, round->plan->snapshot->connected_since.unix_ms)};
+    WallTime since = plan_wait_start(round->plan, replica->since);
     if (!plan_deadline(round->plan, time_add(since, timeout_ms)))
         return;
     const char *tag = text_format(round->arena, "%" PRId64, since.unix_ms);

@@ -62,8 +62,7 @@ static Spread leeway_of(const Round *round, const Spread *spreads, size_t role) 
 }
 
 static const Object *own_service(const Round *round) {
-    const Object *service = plan_peek(round->plan, KIND_SERVICE, round->self->name);
-    return service && object_is_owned_by(service, round->self) ? service : NULL;
+    return plan_peek_own(round->plan, KIND_SERVICE, round->self->name);
 }
 
 static bool is_allowed(const Round *round, const Replica *replica, Transition next, Spread leeway) {

@@ -79,7 +79,7 @@ static void cancel_oldest(Round *round, int64_t slots_needed) {
         const Run *run = round->runs.items[i];
         if (!holds_slot(run) || is_on_its_way_out(run))
             continue;
-        plan_set_spec(round->plan, run->object, "cancel", json_new_bool(round->arena, true));
+        plan_cancel_run(round->plan, run->object);
         slots_needed--;
     }
 }

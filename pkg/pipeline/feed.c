@@ -74,8 +74,7 @@ static size_t first_kept(const Json *feed, const Json *entry, int64_t read_by_al
 }
 
 static bool has_waited_enough(Round *round, const Run *run) {
-    WallTime since = {
-        MAX(run->digest->finished_at.unix_ms, round->plan->snapshot->connected_since.unix_ms)};
+    WallTime since = plan_wait_start(round->plan, run->digest->finished_at);
     return plan_deadline(round->plan, time_add(since, READER_PATIENCE_MS));
 }
 

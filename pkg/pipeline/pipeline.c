@@ -55,8 +55,7 @@ static void finish(Round *round) {
     plan->streak = 1;
     plan->is_idle =
         !round->runs.count && !round->firings.count && round->self->spec.length < CHEAP_SPEC_BYTES;
-    plan->is_deferrable =
-        json_get_int(round->stored, "observedGeneration", 0) == round->self->generation;
+    plan->is_deferrable = snapshot_spec_is_observed(round->plan->snapshot);
     for (size_t i = 0; i < COUNT_OF(URGENT_FIELDS); i++)
         plan->is_deferrable &= json_equal(json_get(round->status, URGENT_FIELDS[i]),
                                           json_get(round->stored, URGENT_FIELDS[i]));
@@ -67,7 +66,7 @@ static Cause find_failure(Round *round, Compiled *compiled) {
         return (Cause){"InvalidSpec", compiled->problems};
     // The API server's verdict on the workers stands until the spec changes.
     if (text_equal(json_get_string(round->stored, "reason"), REASON_WORKERS_REJECTED) &&
-        json_get_int(round->stored, "observedGeneration", 0) == round->self->generation)
+        snapshot_spec_is_observed(round->plan->snapshot))
         return (Cause){REASON_WORKERS_REJECTED, json_get_string(round->stored, "message")};
     Cause cycle = cycle_find(round, compiled->is_clear_of_cycles);
     compiled->is_clear_of_cycles = !cycle.reason;

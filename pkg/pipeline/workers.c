@@ -30,19 +30,14 @@ typedef struct {
     bool is_in_use;   // by an admitted run
 } Pool;
 
-static const Object *find_own(const Round *round, Kind kind, const char *name) {
-    const Object *object = plan_peek(round->plan, kind, name);
-    return object && object_is_owned_by(object, round->self) ? object : NULL;
-}
-
 static Pool find_pool(Round *round) {
     Pool pool = {round, &round->spec->workers, workers_name(round->arena, round->self),
                  .stored = json_get(round->stored, "workers")};
     int state =
         text_index(json_get_string(pool.stored, "state"), STATE_NAMES, COUNT_OF(STATE_NAMES));
     pool.stored_state = state < 0 ? WORKERS_STANDBY : (WorkersState)state;
-    pool.deployment = find_own(round, KIND_DEPLOYMENT, pool.name);
-    pool.service = find_own(round, KIND_SERVICE, pool.name);
+    pool.deployment = plan_peek_own(round->plan, KIND_DEPLOYMENT, pool.name);
+    pool.service = plan_peek_own(round->plan, KIND_SERVICE, pool.name);
     if (pool.deployment) {
         pool.replicas = ((const DeploymentDigest *)pool.deployment->digest)->replicas;
         pool.is_outdated =

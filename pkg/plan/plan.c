@@ -38,8 +38,17 @@ static const Object *find(Plan *plan, Interest interest) {
     return plan->snapshot->find(plan->snapshot->context, interest.kind, interest.name);
 }
 
+bool snapshot_spec_is_observed(const Snapshot *snapshot) {
+    return json_get_int(snapshot->status, "observedGeneration", -1) == snapshot->self->generation;
+}
+
 const Object *plan_peek(Plan *plan, Kind kind, const char *name) {
     return find(plan, (Interest){kind, name, false});
+}
+
+const Object *plan_peek_own(Plan *plan, Kind kind, const char *name) {
+    const Object *object = plan_peek(plan, kind, name);
+    return object && object_is_owned_by(object, plan->snapshot->self) ? object : NULL;
 }
 
 const Object *plan_follow(Plan *plan, Kind kind, const char *name) {
@@ -49,6 +58,10 @@ const Object *plan_follow(Plan *plan, Kind kind, const char *name) {
 void plan_wake_at(Plan *plan, WallTime time) {
     if (time_is_set(time) && !time_reached(time, plan->wake_at))
         plan->wake_at = time;
+}
+
+WallTime plan_wait_start(const Plan *plan, WallTime since) {
+    return (WallTime){MAX(since.unix_ms, plan->snapshot->connected_since.unix_ms)};
 }
 
 bool plan_deadline(Plan *plan, WallTime deadline) {
@@ -123,12 +136,16 @@ static Json *new_guarded_patch(Arena *arena, const Object *object) {
     return patch;
 }
 
-Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value) {
-    Arena *arena = plan->arena;
-    Json *patch = new_guarded_patch(arena, object);
-    patch_add_operation(patch, "add", text_format(arena, "/spec/%s", field), value);
-    const char *tag = text_format(arena, "%s=%s %s", field, json_encode(arena, value), object->uid);
-    return plan_ask(plan, (Request){VERB_JSON_PATCH, object->kind, object->name, tag, patch});
+Reply plan_patch_any_version(Plan *plan, const Object *object, const char *tag, Json *patch) {
+    json_put_string(json_edit_object(patch, "metadata"), "uid", object->uid);
+    return plan_ask(plan, (Request){VERB_MERGE_PATCH, object->kind, object->name, tag, patch});
+}
+
+Reply plan_cancel_run(Plan *plan, const Object *run) {
+    Json *patch = new_guarded_patch(plan->arena, run);
+    patch_add_operation(patch, "add", "/spec/cancel", json_new_bool(plan->arena, true));
+    const char *tag = text_format(plan->arena, "cancel %s", run->uid);
+    return plan_ask(plan, (Request){VERB_JSON_PATCH, run->kind, run->name, tag, patch});
 }
 
 // A label's place, as a JSON pointer. Label keys hold no '~'.

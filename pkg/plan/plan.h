@@ -85,6 +85,9 @@ typedef struct {
 
 bool verb_is_effect(Verb verb);
 
+// Whether the stored status was planned from this generation of the spec.
+bool snapshot_spec_is_observed(const Snapshot *snapshot);
+
 // Takes back all that was decided in this round. What was asked counts as only recalled.
 void plan_discard(Plan *plan);
 
@@ -96,11 +99,14 @@ Reply plan_recall(Plan *plan, Request request);
 // A cached object of the same namespace, or NULL. Self gets a round when that object appears or
 // vanishes (peek), or whenever it changes (follow).
 const Object *plan_peek(Plan *plan, Kind kind, const char *name);
+const Object *plan_peek_own(Plan *plan, Kind kind, const char *name); // only if self owns it
 const Object *plan_follow(Plan *plan, Kind kind, const char *name);
 
 void plan_wake_at(Plan *plan, WallTime time); // the earliest wins; one not set is ignored
 // Whether the deadline has come. If it is still ahead, wakes then.
 bool plan_deadline(Plan *plan, WallTime deadline);
+// What to count a wait from that began at `since`: an outage starts it again.
+WallTime plan_wait_start(const Plan *plan, WallTime since);
 
 Reply plan_get(Plan *plan, Kind kind, const char *name, const char *tag);
 Reply plan_create(Plan *plan, Kind kind, const Json *manifest);
@@ -112,12 +118,13 @@ Reply plan_restore(Plan *plan, Kind kind, const Json *manifest);
 
 // A merge patch that applies only to this version of the object.
 Reply plan_patch(Plan *plan, const Object *object, const char *tag, Json *patch);
+// One that applies to the object with this UID, whatever else has changed.
+Reply plan_patch_any_version(Plan *plan, const Object *object, const char *tag, Json *patch);
 
 // Appends to a JSON patch, which is a list. `value` may be NULL.
 void patch_add_operation(Json *patch, const char *operation, const char *path, const Json *value);
 
-// Sets one field of the spec, on the object with this UID, whatever else has changed.
-Reply plan_set_spec(Plan *plan, const Object *object, const char *field, const Json *value);
+Reply plan_cancel_run(Plan *plan, const Object *run);
 
 // Drops FINALIZER_RESULT, if it is there, and sets `labels` (may be NULL), in one guarded patch.
 Reply plan_release(Plan *plan, const Object *object, const Json *labels);

@@ -39,9 +39,7 @@ static void plan_queue(Plan *plan) {
     write_state(plan, &ready, 1);
 
     // Runs wait for grants, and people for the answer to an edit. Nobody waits for a count.
-    plan->is_deferrable =
-        !ledger.has_new_grants &&
-        json_get_int(snapshot->status, "observedGeneration", -1) == snapshot->self->generation;
+    plan->is_deferrable = !ledger.has_new_grants && snapshot_spec_is_observed(snapshot);
 }
 
 // The stored grants stay, since their holders may be running.

@@ -72,8 +72,7 @@ static int64_t max_failed_attempts(const Round *round) {
 // A new generation gets one more try.
 static bool is_past_limit(const Round *round) {
     return failed_attempts(round) > max_failed_attempts(round) &&
-           json_get_int(round->snapshot.status, "observedGeneration", -1) ==
-               round->snapshot.self->generation;
+           snapshot_spec_is_observed(&round->snapshot);
 }
 
 static void call_controller(Round *round) {

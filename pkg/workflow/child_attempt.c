@@ -112,11 +112,10 @@ void child_attempt_pass_suspend(Run *run, const Object *child) {
     Json *patch = json_new_object(run->arena);
     json_set_bool(json_edit_object(patch, "spec"), "suspend", suspends);
     Json *metadata = json_edit_object(patch, "metadata");
-    json_put_string(metadata, "uid", child->uid);
     json_set(json_edit_object(metadata, "annotations"), ANNOTATION_SUSPENDED_BY_PARENT,
              json_new_string(run->arena, suspends ? "true" : NULL));
     const char *tag = text_format(run->arena, "suspend=%d %" PRId64, suspends, child->generation);
-    plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_WORKFLOW, child->name, tag, patch});
+    plan_patch_any_version(run->plan, child, tag, patch);
 }
 
 const Json *child_attempt_outputs(Run *run, const Step *step) {

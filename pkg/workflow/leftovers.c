@@ -77,7 +77,7 @@ static bool clear_child(Run *run, const Owned *owned) {
     if (run->is_halted && !object_is_deleting(child))
         plan_delete(run->plan, child);
     else if (!run->is_halted && !((const RunDigest *)child->digest)->is_cancelled)
-        plan_set_spec(run->plan, child, "cancel", json_new_bool(run->arena, true));
+        plan_cancel_run(run->plan, child);
     return true;
 }
 

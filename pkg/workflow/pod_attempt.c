@@ -79,8 +79,7 @@ static void observe_pending(Run *run, StepRun *step, Task *task, const Verdict *
 
 // A mere conflict is tried again.
 static bool refuses_patch(Run *run, const Object *pod, const char *tag, Json *patch) {
-    json_put_string(json_edit_object(patch, "metadata"), "uid", pod->uid);
-    Reply reply = plan_ask(run->plan, (Request){VERB_MERGE_PATCH, KIND_POD, pod->name, tag, patch});
+    Reply reply = plan_patch_any_version(run->plan, pod, tag, patch);
     return reply.state == REPLY_REFUSED && reply.error != ERROR_CONFLICT;
 }
 
@@ -132,8 +131,7 @@ static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *ver
         if (result->values || !object_is_deleting(task->owned->object))
             return true;
     }
-    WallTime since = {
-        MAX(verdict->finished_at.unix_ms, run->plan->snapshot->connected_since.unix_ms)};
+    WallTime since = plan_wait_start(run->plan, verdict->finished_at);
     bool may_come = log.state != REPLY_ABSENT && !object_is_deleting(task->owned->object);
     if (log.state == REPLY_NONE ||
         (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS)))) {

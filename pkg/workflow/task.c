@@ -59,9 +59,7 @@ static void observe_missing(Run *run, StepRun *step, Task *task) {
         // It is out of the watch: its label was changed, or it went after that read.
         Json *patch = json_new_object(run->arena);
         object_set_label(patch, LABEL_COMPLETED, "false");
-        json_put_string(json_edit_object(patch, "metadata"), "uid", live.object->uid);
-        Reply relabel = plan_ask(
-            run->plan, (Request){VERB_MERGE_PATCH, step->attempt_kind, task->name, "watch", patch});
+        Reply relabel = plan_patch_any_version(run->plan, live.object, "watch", patch);
         if (relabel.state == REPLY_PRESENT || relabel.state == REPLY_ABSENT ||
             relabel.error == ERROR_INVALID)
             lose(run, step, task);

@@ -50,13 +50,12 @@ static void different_requests_share_no_reply(void **state) {
         plan_delete(plan, each);
         plan_force_delete(plan, each);
         plan_patch(plan, each, "tag", json_new_object(*state));
-        plan_set_spec(plan, each, "field", json_new_int(*state, 1));
-        plan_set_spec(plan, each, "field", json_new_int(*state, 2));
+        plan_cancel_run(plan, each);
     }
     Map keys = {.arena = *state};
     for (size_t i = 0; i < plan->mentions.count; i++)
         map_put(&keys, plan->mentions.items[i].key, plan);
-    assert_int_equal(keys.count, 14);
+    assert_int_equal(keys.count, 12);
 }
 
 static void patches_are_guarded(void **state) {
@@ -67,10 +66,10 @@ static void patches_are_guarded(void **state) {
     plan_patch(plan, pod, "tag", json_literal(*state, "{'metadata': {'labels': {'a': 'b'}}}"));
     assert_json(*state, world_asked(world, VERB_MERGE_PATCH, KIND_POD, "p")->body,
                 "{'metadata': {'labels': {'a': 'b'}, 'resourceVersion': '2'}}");
-    plan_set_spec(plan, pod, "cancel", NULL);
+    plan_cancel_run(plan, pod);
     assert_json(*state, patch_asked(world),
                 "[{'op': 'test', 'path': '/metadata/uid', 'value': 'uid-p'},"
-                " {'op': 'add', 'path': '/spec/cancel', 'value': null}]");
+                " {'op': 'add', 'path': '/spec/cancel', 'value': true}]");
 }
 
 static void a_release_drops_only_our_finalizer(void **state) {
