@@ -200,8 +200,22 @@ static void check_bounds(Checker *checker, const SchemaType *type, const Json *v
         refuse(checker, place, "must be at least %" PRId64 ", not %.15g", type->min, size);
 }
 
-// For a field that was written one level too high, such as `limit` beside `retry`.
-static const char *nested_hint(Arena *arena, const SchemaType *type, const char *key) {
+// What Argo, Tekton and GitHub Actions call a field, and what it is called here.
+static const char *const SYNONYMS[][2] = {
+    {"dependencies", "after"}, {"depends", "after"},       {"dependsOn", "after"},
+    {"needs", "after"},        {"runAfter", "after"},      {"if", "when"},
+    {"retries", "retry"},      {"retryStrategy", "retry"}, {"withItems", "forEach"},
+    {"withParam", "forEach"},  {"matrix", "forEach"},      {"run", "script"},
+    {"parameters", "params"},  {"tasks", "steps"},         {"templates", "steps"},
+    {"onExit", "finally"},
+};
+
+// For a field under another name, or one level too high, such as `limit` beside `retry`.
+static const char *misplaced_hint(Arena *arena, const SchemaType *type, const char *key) {
+    for (size_t i = 0; i < COUNT_OF(SYNONYMS); i++) {
+        if (text_equal(SYNONYMS[i][0], key) && schema_field(type, SYNONYMS[i][1]))
+            return text_format(arena, "; did you mean \"%s\"?", SYNONYMS[i][1]);
+    }
     for (const SchemaField *field = type->fields; field->name; field++) {
         if (schema_field(field->type, key))
             return text_format(arena, "; did you mean \"%s.%s\"?", field->name, key);
@@ -217,7 +231,7 @@ static void refuse_unknown(Checker *checker, const SchemaType *type, const Place
         VECTOR_PUSH(arena, &names, field->name);
     refuse(checker, place, "unknown field%s",
            problems_suggest(arena, checker->problems, place->key, &names,
-                            nested_hint(arena, type, place->key)));
+                            misplaced_hint(arena, type, place->key)));
 }
 
 static void check_value(Checker *checker, const SchemaType *type, const Json *value,

@@ -1,7 +1,7 @@
 // Why a run has failed or is not moving, and what to try.
 #include "api/names.h"
 #include "api/phase.h"
-#include "cli/session.h"
+#include "cli/objects.h"
 #include "cli/view.h"
 
 enum { UNSEEN_MS = 5 * SECOND_MS, MAX_STEPS_EXPLAINED = 3, CAUSE_BYTES = 1000 };

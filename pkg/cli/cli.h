@@ -25,6 +25,7 @@ typedef enum {
     FLAG_TAIL,
     FLAG_CONTAINER,
     FLAG_PREFIX,
+    FLAG_CLIENT,
     FLAG_COUNT,
 } Flag;
 

@@ -21,6 +21,7 @@ const FlagInfo FLAGS[FLAG_COUNT] = {
     [FLAG_WATCH] = {"watch", 'w', NULL, "Show it live; exit 0 only if the run succeeds"},
     [FLAG_TIMEOUT] = {"timeout", 0, "DURATION", "Give up after this long, such as 10m"},
     [FLAG_VALUE] = {"value", 0, "VALUE", "The gate's output: JSON, or else text"},
+    [FLAG_CLIENT] = {"client", 0, NULL, "As in kubectl version; the cluster is never asked"},
     [FLAG_STRICT] = {"strict", 0, NULL, "Fail on warnings too"},
     [FLAG_FOLLOW] = {"follow", 'f', NULL, "Stream until the run, or the step, ends"},
     [FLAG_INDEX] = {"index", 0, "N", "Only this item of a forEach, from 0"},
@@ -66,8 +67,8 @@ const Command COMMANDS[] = {
     {"wait", "NAME...", "Wait for runs to end; exit 0 only if all succeed",
      "wait report --timeout 10m", OUTPUT | FLAG_BIT(FLAG_TIMEOUT), 1, MANY, WORDS_RUNS,
      command_wait},
-    {"version", "", "Print the plugin's version", "version", OUTPUT, 0, 0, WORDS_NONE,
-     command_version},
+    {"version", "", "Print the plugin's version", "version", OUTPUT | FLAG_BIT(FLAG_CLIENT), 0, 0,
+     WORDS_NONE, command_version},
     {"completion", "[bash|zsh|fish]",
      "Print the helper that completes kubectl pawl, or a shell's script for kubectl-pawl",
      "completion | install /dev/stdin ~/.local/bin/kubectl_complete-pawl\n"

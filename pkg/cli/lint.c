@@ -60,7 +60,8 @@ bool command_lint(Cli *cli) {
         return cli_fail(cli, "give -f FILE, or -f - for standard input");
     Sources sources = sources_read(cli, &paths);
     if (sources.objects.count == 0 && sources.findings.count == 0)
-        return cli_fail(cli, "%s holds no object with apiVersion %s", paths.items[0],
+        return cli_fail(cli, "%s holds no object with apiVersion %s",
+                        sources.files.count == 1 ? sources.files.items[0] : paths.items[0],
                         kind_info(KIND_WORKFLOW)->api_version);
     for (size_t i = 0; i < sources.objects.count; i++)
         sources_check(cli, &sources, &sources.objects.items[i]);

@@ -21,25 +21,36 @@ const Json *value_guess(Arena *arena, const char *text) {
     return is_json ? value : json_new_string(arena, text);
 }
 
+// JSON, or else YAML in which no value changes unseen, as the `no` in [se, no] would.
+static const Json *read_container(Arena *arena, const char *text, const char **trap) {
+    const Json *value = json_parse_or_null(arena, span_of(text));
+    YamlDocuments documents = {0};
+    YamlPosition where;
+    Error error;
+    if (value || !yaml_read_all(arena, span_of(text), &documents, &where, &error) ||
+        documents.count != 1)
+        return value;
+    const YamlDocument *document = documents.items;
+    *trap = document->traps.count ? document->traps.items[0].message : NULL;
+    return *trap ? NULL : document->value;
+}
+
 // NULL unless `text` is of the same type as `model`.
-static const Json *read_like(Arena *arena, const Json *model, const char *text) {
+static const Json *read_like(Arena *arena, const Json *model, const char *text, const char **trap) {
     if (json_type_of(model) == JSON_STRING)
         return json_new_string(arena, text);
     if (json_type_of(model) == JSON_BOOL)
         return text_equal(text, "true") || text_equal(text, "false")
                    ? json_new_bool(arena, text_equal(text, "true"))
                    : NULL;
-    Json *value = NULL;
-    Error error;
-    if (!json_is_numeric(model))
-        return yaml_read(arena, span_of(text), &value, &error) &&
-                       json_type_of(value) == json_type_of(model)
-                   ? value
-                   : NULL;
+    if (!json_is_numeric(model)) {
+        const Json *container = read_container(arena, text, trap);
+        return json_type_of(container) == json_type_of(model) ? container : NULL;
+    }
     int64_t integer = 0;
     if (span_to_int(span_of(text), &integer))
         return json_new_int(arena, integer);
-    value = json_parse_or_null(arena, span_of(text));
+    const Json *value = json_parse_or_null(arena, span_of(text));
     return json_type_of(value) == JSON_NUMBER && isfinite(json_number(value, 0)) ? value : NULL;
 }
 
@@ -71,8 +82,11 @@ bool param_assign(Arena *arena, const Json *definition, const char *assignment, 
             problems_suggest(arena, &(Problems){0}, name, &names, "; declare it in params first"));
 
     const Json *model = json_get(defaults, name);
+    const char *trap = NULL;
     const Json *value =
-        model ? read_like(arena, model, equals + 1) : value_guess(arena, equals + 1);
+        model ? read_like(arena, model, equals + 1, &trap) : value_guess(arena, equals + 1);
+    if (trap)
+        return error_set(error, ERROR_INVALID, "param %s: %s", name, trap);
     if (model && !value)
         return error_set(error, ERROR_INVALID, "param %s takes %s, not %s", name, wanted(model),
                          problem_quote(arena, equals + 1));

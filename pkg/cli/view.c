@@ -1,9 +1,9 @@
-// What the views share, and the frame around a run's steps.
+// What the views share.
 #include "cli/view.h"
 
-#include "cli/session.h"
+#include "cli/objects.h"
 
-enum { LABEL_WIDTH = 10, OUTPUT_BYTES = 300, MAX_OUTPUTS_SHOWN = 20 };
+enum { LABEL_WIDTH = 10 };
 
 Style phase_style(const char *phase) {
     static const struct {
@@ -75,46 +75,4 @@ void view_command(const View *view, const char *format, ...) {
     page_cell(view->page, STYLE_DIM, "Try", LABEL_WIDTH);
     page_command(view->page, STYLE_BOLD,
                  text_format(view->page->arena, "kubectl %s%s", command, view->flags));
-}
-
-static void view_outputs(const View *view, const Json *outputs) {
-    Arena *arena = view->page->arena;
-    size_t shown = 0;
-    for (JsonMember member = json_members(outputs); json_next(&member); shown++) {
-        if (shown == MAX_OUTPUTS_SHOWN) {
-            view_fact(view, "", STYLE_DIM, "and more; see -o yaml");
-            break;
-        }
-        const char *value = text_head(arena, json_encode(arena, member.value), OUTPUT_BYTES);
-        view_fact(view, shown ? "" : "Outputs", STYLE_PLAIN,
-                  text_format(arena, "%s = %s", member.key, value));
-    }
-}
-
-static void draw_run(const View *view, const RunTree *tree, size_t max_rows) {
-    Page *page = view->page;
-    const char *progress = json_get_string(tree->status, "progress");
-    Builder detail = {.arena = page->arena};
-    if (progress)
-        builder_format(&detail, "%s steps  ", progress);
-    builder_add(&detail, view_elapsed(view, tree->status));
-    view_title(view, tree->object, builder_text(&detail));
-    view_fact(view, "Pipeline", STYLE_PLAIN, string_at(tree->object, "spec.pipeline"));
-    view_fact(view, "Resumes", STYLE_PLAIN, string_at(tree->object, "spec.resumeFrom"));
-    view_steps(view, tree, max_rows);
-    view_outputs(view, json_get(tree->status, "outputs"));
-    view_advice(view, tree);
-}
-
-void view_run(const View *view, const RunTree *tree) {
-    Page blank = {.arena = view->page->arena, .terminal = view->page->terminal};
-    size_t max_rows = view->max_lines ? view->max_lines : SIZE_MAX;
-    for (;; max_rows--) {
-        *view->page = blank;
-        draw_run(view, tree, max_rows);
-        if (!view->max_lines || view->page->lines <= view->max_lines || max_rows == 1)
-            return;
-        // A row takes up to three lines, so this drops no more rows than it must.
-        max_rows -= MIN((view->page->lines - view->max_lines - 1) / 3, max_rows - 2);
-    }
 }

@@ -1,5 +1,5 @@
 // Lists of runs, and the kinds that are not runs.
-#include "cli/session.h"
+#include "cli/objects.h"
 #include "cli/view.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // The table of a run's steps, with its child runs, progress bars and timeline.
 #include "api/names.h"
 #include "api/phase.h"
+#include "cli/objects.h"
 #include "cli/outline.h"
-#include "cli/session.h"
 #include "cli/view.h"
 
 #include <inttypes.h>

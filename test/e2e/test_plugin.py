@@ -229,6 +229,12 @@ def test_pipelines_queues_and_environments(pawl):
     assert "0 0 29 2 * (UTC)" in view
     assert re.search(r"^manual +Running", view, re.MULTILINE)
     assert 's0{{"ask<br>gate"}}' in plugin(pawl, "graph", "pipeline/nightly")
+    plugin(pawl, "cancel", "manual")
+    pawl.finished("manual")
+    plugin(pawl, "retry", "manual", "--name", "again")
+    wait_at_gate(pawl, "again", "ask")
+    assert re.search(r"^Pipeline +nightly$", plugin(pawl, "get", "again"), re.MULTILINE)
+    assert re.search(r"^again +Running", plugin(pawl, "get", "nightly"), re.MULTILINE)
     for kind, name in (("pipeline", "nightly"), ("queue", "one")):
         plugin(pawl, "suspend", f"{kind}/{name}")
         assert pawl.get(kind, name)["spec"]["suspend"] is True
@@ -266,7 +272,7 @@ def test_help_and_version_need_no_cluster(cluster, tmp_path):
     def offline(*args, check=True):
         return cluster.kubectl("pawl", *args, f"--kubeconfig={tmp_path}/none", check=check)
 
-    assert re.fullmatch(r"kubectl-pawl \d+\.\d+\.\d+\n", offline("version").stdout)
+    assert re.fullmatch(r"kubectl-pawl \d+\.\d+\.\d+\n", offline("version", "--client").stdout)
     assert "approve" in offline("--help").stdout
     assert "--attempt N" in offline("logs", "--help").stdout
     assert f"{tmp_path}/none" in offline("get", "a", check=False).stderr

@@ -26,6 +26,9 @@ static void valid_values_pass(void **state) {
 static void each_fault_names_its_field_and_fix(void **state) {
     static const char *const CASES[][2] = {
         {"'scirpt': 'x'", "step.scirpt: unknown field; did you mean \"script\"?"},
+        {"'retries': 1", "step.retries: unknown field; did you mean \"retry\"?"},
+        {"'dependsOn': []", "step.dependsOn: unknown field; did you mean \"after\"?"},
+        {"'tasks': []", "step.tasks: unknown field; remove it"},
         {"'limit': 1", "step.limit: unknown field; did you mean \"retry.limit\"?"},
         {"'image': 1.1", "step.image: must be a string, not 1.1; put it in quotes"},
         {"'after': 'b'", "step.after: must be a list, not \"b\"; put it in [ ]"},

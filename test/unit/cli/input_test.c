@@ -66,6 +66,8 @@ static void a_param_takes_the_type_of_its_default(void **state) {
         {"size=010", "{'size': 10}"},
         {"size=-1.5e1", "{'size': -15}"},
         {"flag=true", "{'flag': true}"},
+        {"list=[0.50, 1.0]", "{'list': [0.5, 1]}"},
+        {"list=[se, 'no']", "{'list': ['se', 'no']}"},
         {"list=[a, 2]", "{'list': ['a', 2]}"},
         {"object={\"a\": null}", "{'object': {'a': null}}"},
         {"open=3", "{'open': 3}"},
@@ -94,6 +96,9 @@ static void a_wrong_param_is_refused(void **state) {
         {"size=NaN", "param size takes a number"},
         {"flag=1", "param flag takes true or false"},
         {"list=a,b", "param list takes a list such as [1, 2]"},
+        {"list=[se, no]", "param list: YAML reads no as false; if it is text, put it in quotes"},
+        {"list=[v1, 1.10]", "param list: YAML reads 1.10 as 1.1"},
+        {"object={n: 1}", "param object: YAML reads the key n as false"},
         {"object=[", "param object takes an object"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
