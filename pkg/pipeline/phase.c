@@ -24,7 +24,7 @@ static const char *const PHASE_NAMES[] = {
 
 // What a run gives as its reason while one of its pods cannot start.
 static const char *const OBSTACLES[] = {
-    "ErrImagePull",         "ImagePullBackOff", "CreateContainerConfigError",
+    "ErrImagePull",         "ImagePullBackOff", "ErrImageNeverPull", "CreateContainerConfigError",
     "CreateContainerError", "Unschedulable",    REASON_NOT_STARTING};
 
 static Cause find_obstacle(const Round *round) {
