@@ -80,7 +80,8 @@ static void a_release_drops_only_our_finalizer(void **state) {
                 "[{'op': 'test', 'path': '/metadata/uid', 'value': 'uid-p'},"
                 " {'op': 'test', 'path': '/metadata/finalizers/1', 'value': 'pawl.dev/result'},"
                 " {'op': 'remove', 'path': '/metadata/finalizers/1'},"
-                " {'op': 'add', 'path': '/metadata/labels/pawl.dev~1completed', 'value': 'true'}]");
+                " {'op': 'add', 'path': '/metadata/labels/pawl.dev~1completed', 'value': 'true'},"
+                " {'op': 'add', 'path': '/metadata/managedFields', 'value': [{}]}]");
 }
 
 static void labels_can_follow_a_release(void **state) {
@@ -93,7 +94,7 @@ static void labels_can_follow_a_release(void **state) {
     assert_int_equal(plan->mentions.count, 0);
     const Json *labels = json_literal(*state, "{'" LABEL_COMPLETED "': 'true'}");
     assert_int_equal(plan_release(plan, pod, labels).state, REPLY_NONE);
-    assert_int_equal(json_count(patch_asked(world)), 2);
+    assert_int_equal(json_count(patch_asked(world)), 3);
 }
 
 int main(void) {
