@@ -47,6 +47,7 @@ spec:
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.pipeline
+    - jsonPath: .status.pipeline
     schema:
       openAPIV3Schema:
         description: One run of a graph of steps.

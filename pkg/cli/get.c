@@ -23,22 +23,30 @@ static const Json *try_list(Cli *cli, Arena *arena, KubeRequest request) {
     return NULL;
 }
 
-static const Json *list_runs_of(Cli *cli, Arena *arena, const char *pipeline) {
-    const char *field = text_format(arena, "spec.pipeline=%s", pipeline);
-    const Json *selected =
-        try_list(cli, arena, (KubeRequest){.kind = KIND_WORKFLOW, .field_selector = field});
-    if (selected)
-        return selected;
-    // Kubernetes 1.30 cannot select by that field, and only triggered runs have the label.
-    const char *labels[] = {text_format(arena, LABEL_PIPELINE "=%s", pipeline), "!" LABEL_PIPELINE};
-    Json *runs = json_new_list(arena);
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        const Json *some =
-            try_list(cli, arena, (KubeRequest){.kind = KIND_WORKFLOW, .label_selector = labels[i]});
-        for (size_t at = 0; at < json_count(some); at++)
-            if (text_equal(json_string(json_path(json_at(some, at), "spec.pipeline")), pipeline))
-                json_append(runs, json_at(some, at));
+static bool add_runs_of(Cli *cli, Arena *arena, const char *pipeline, const char *fields,
+                        const char *labels, Json *runs) {
+    KubeRequest request = {
+        .kind = KIND_WORKFLOW, .field_selector = fields, .label_selector = labels};
+    const Json *found = try_list(cli, arena, request);
+    for (size_t i = 0; i < json_count(found); i++) {
+        if (text_equal(run_pipeline(json_at(found, i)), pipeline))
+            json_append(runs, json_at(found, i));
     }
+    return found != NULL;
+}
+
+static const Json *list_runs_of(Cli *cli, Arena *arena, const char *pipeline) {
+    Json *runs = json_new_list(arena);
+    if (add_runs_of(cli, arena, pipeline, text_format(arena, "status.pipeline=%s", pipeline), NULL,
+                    runs)) {
+        add_runs_of(cli, arena, pipeline, text_format(arena, "spec.pipeline=%s", pipeline), NULL,
+                    runs);
+        return runs;
+    }
+    // Kubernetes 1.30 cannot select by these fields, and a user's run is labelled only at its end.
+    add_runs_of(cli, arena, pipeline, NULL, text_format(arena, LABEL_PIPELINE "=%s", pipeline),
+                runs);
+    add_runs_of(cli, arena, pipeline, NULL, "!" LABEL_PIPELINE "," LABEL_COMPLETED "!=true", runs);
     return runs;
 }
 

@@ -25,6 +25,10 @@ const Json *run_step_status(const RunTree *tree, const char *step) {
     return json_get(json_get(tree->status, "steps"), step);
 }
 
+const char *run_pipeline(const Json *object) {
+    return text_or(string_at(object, "spec.pipeline"), string_at(object, "status.pipeline"));
+}
+
 bool run_has_ended(const Json *object) {
     return run_phase_is_terminal(run_phase_named(string_at(object, "status.phase")));
 }

@@ -25,6 +25,7 @@ void run_tree_load_children(Cli *cli, Arena *arena, RunTree *tree, ItemChoice it
 
 bool run_has_children(const RunTree *tree); // or may get them
 const Json *run_step_status(const RunTree *tree, const char *step);
+const char *run_pipeline(const Json *object); // named, or joined by resuming; NULL for none
 bool run_has_ended(const Json *object);
 bool run_has_succeeded(const Json *object);
 

@@ -26,9 +26,7 @@ static void draw_run(const View *view, const RunTree *tree, size_t max_rows) {
         builder_format(&detail, "%s steps  ", progress);
     builder_add(&detail, view_elapsed(view, tree->status));
     view_title(view, tree->object, builder_text(&detail));
-    view_fact(view, "Pipeline", STYLE_PLAIN,
-              text_or(string_at(tree->object, "spec.pipeline"),
-                      json_get_string(tree->status, "pipeline")));
+    view_fact(view, "Pipeline", STYLE_PLAIN, run_pipeline(tree->object));
     view_fact(view, "Resumes", STYLE_PLAIN, string_at(tree->object, "spec.resumeFrom"));
     view_steps(view, tree, max_rows);
     view_outputs(view, json_get(tree->status, "outputs"));

@@ -7,7 +7,7 @@ Workflow:
   resource:
     plural: workflows
     shortNames: [pwf]
-    selectable: [.status.phase, .spec.pipeline]
+    selectable: [.status.phase, .spec.pipeline, .status.pipeline]
     columns:
     - {name: Phase, type: string, jsonPath: .status.phase}
     - {name: Steps, type: string, jsonPath: .status.progress}
