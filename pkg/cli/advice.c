@@ -93,7 +93,10 @@ static void explain_step(const View *view, const RunTree *run, const Step *step,
     suggest_remedy(view, status);
     view_fact(view, "Log", STYLE_PLAIN, json_get_string(status, "logUrl"));
     const char *pod = json_get_string(status, "pod");
-    if (json_get(status, "exitCode") || errors)
+    if (text_equal(json_get_string(status, "reason"), "AwaitingSignal") &&
+        step->kind == STEP_WORKFLOW)
+        view_command(view, "pawl approve %s", name); // the gate is in a child that was not read
+    else if (json_get(status, "exitCode") || errors)
         view_command(view, "pawl logs %s %s%s", name, step->name, errors ? " --failed" : "");
     else if (pod && text_equal(json_get_string(status, "phase"), "Pending"))
         view_command(view, "describe pod %s", pod);
