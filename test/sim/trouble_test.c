@@ -6,6 +6,9 @@
 #define ENDLESS                                                                              \
     "{'steps': [{'name': 'a', 'image': 'i', 'script': 'serve'}], 'finally': [{'name': 'f', " \
     "'image': 'i', 'script': 'true'}]}"
+#define CYCLE                                                  \
+    "{'steps': [{'name': 'a', 'after': ['b'], 'sleep': '1s'}," \
+    " {'name': 'b', 'after': ['a'], 'sleep': '1s'}]}"
 #define HEALTHY "{'steps': [{'name': 'a', 'image': 'i', 'script': 'true'}]}"
 
 // The real planner, and then a bug if the run is labelled for one.
@@ -110,8 +113,7 @@ static void each_poisonous_spec_fails_alone(void **state) {
         "{'steps': null}",
         "{'steps': [null, 7, {'name': null}]}",
         "{'steps': [{'name': 'a', 'after': ['a'], 'sleep': '1s'}]}",
-        "{'steps': [{'name': 'a', 'after': ['b'], 'sleep': '1s'}, {'name': 'b', 'after': ['a'], "
-        "'sleep': '1s'}]}",
+        CYCLE,
         "{'steps': [{'name': 'a', 'image': 'i', 'script': 'true', 'forEach': {'count': 1e18}}]}",
         "{'resumeFrom': 'w6'}",
         text_format(arena, "{'steps': [{'name': 'a', 'sleep': '1s', 'when': '%s'}]}",
