@@ -72,8 +72,8 @@ def test_a_stale_cache_runs_nothing_twice(namespace, dice, stages):
             return 410 if dice.random() < 0.2 else None
         nonlocal is_deadly
         is_deadly &= request.created_step != f"s{stages // 2}"
-        if request.is_write and is_deadly:
-            operator.process.kill()
+        if request.is_write and is_deadly and (process := operator.process):
+            process.kill()
         return None
 
     proxy.rule = rule
