@@ -113,7 +113,7 @@ static void each_poisonous_spec_fails_alone(void **state) {
         "{'steps': null}",
         "{'steps': [null, 7, {'name': null}]}",
         "{'steps': [{'name': 'a', 'after': ['a'], 'sleep': '1s'}]}",
-        CYCLE,
+        (CYCLE),
         "{'steps': [{'name': 'a', 'image': 'i', 'script': 'true', 'forEach': {'count': 1e18}}]}",
         "{'resumeFrom': 'w6'}",
         text_format(arena, "{'steps': [{'name': 'a', 'sleep': '1s', 'when': '%s'}]}",
