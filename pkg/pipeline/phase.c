@@ -24,8 +24,9 @@ static const char *const PHASE_NAMES[] = {
 
 // What a run gives as its reason while one of its pods cannot start.
 static const char *const OBSTACLES[] = {
-    "ErrImagePull",         "ImagePullBackOff", "ErrImageNeverPull", "CreateContainerConfigError",
-    "CreateContainerError", "Unschedulable",    REASON_NOT_STARTING};
+    "ErrImagePull",         "ImagePullBackOff",  "ErrImageNeverPull", "CreateContainerConfigError",
+    "CreateContainerError", "RunContainerError", "CrashLoopBackOff",  "Unschedulable",
+    REASON_NOT_STARTING};
 
 static Cause find_obstacle(const Round *round) {
     for (size_t i = 0; !round->workers.obstacle.reason && i < round->runs.count; i++) {
