@@ -37,7 +37,7 @@ spec:
       body=$(head -c "$CONTENT_LENGTH")
       field() { echo "$body" | sed "s/.*\"$1\":\"\{0,1\}\([a-z0-9.]*\).*/\1/"; }
       case $(field transition) in
-        configure) field pause > /tmp/pause ;;
+        configure) field pause > /tmp/next && mv /tmp/next /tmp/pause ;;
         start) touch /tmp/go ;;
         stop) rm -f /tmp/go ;;
       esac

@@ -14,6 +14,7 @@
 enum { LOG_TAIL_LINES = 20, LOG_TAIL_BYTES = 400, EVENT_READS_PER_ROUND = 4 };
 
 #define OUTPUT_LOG_PATIENCE_MS (5 * MINUTE_MS)
+#define DELETED_LOG_PATIENCE_MS (30 * SECOND_MS)
 
 static void add_variable(Arena *arena, PodInputs *variables, const char *name, const Json *value) {
     if (value)
@@ -112,6 +113,18 @@ static void observe_running(Run *run, StepRun *step, Task *task) {
     step->address = pod_address(pod);
 }
 
+// A deleted pod's log stays until the kubelet gets round to it, so a read that merely failed is
+// still worth a few more tries.
+static bool log_may_come(Run *run, const Object *pod, const Verdict *verdict, const Reply *log) {
+    bool is_deleting = object_is_deleting(pod);
+    if (log->state == REPLY_ABSENT || (is_deleting && log->state != REPLY_UNKNOWN))
+        return false;
+    WallTime since =
+        plan_wait_start(run->plan, is_deleting ? pod->deletion_at : verdict->finished_at);
+    return !plan_deadline(
+        run->plan, time_add(since, is_deleting ? DELETED_LOG_PATIENCE_MS : OUTPUT_LOG_PATIENCE_MS));
+}
+
 // False while the log that carries large outputs is still to come. If it never does, the cluster
 // has lost the result, and the verdict becomes a disruption.
 static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *verdict,
@@ -131,10 +144,7 @@ static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *ver
         if (result->values || !object_is_deleting(task->owned->object))
             return true;
     }
-    WallTime since = plan_wait_start(run->plan, verdict->finished_at);
-    bool may_come = log.state != REPLY_ABSENT && !object_is_deleting(task->owned->object);
-    if (log.state == REPLY_NONE ||
-        (may_come && !plan_deadline(run->plan, time_add(since, OUTPUT_LOG_PATIENCE_MS)))) {
+    if (log.state == REPLY_NONE || log_may_come(run, task->owned->object, verdict, &log)) {
         // A node that does not answer must not hold up a run that is being stopped.
         task->is_concluding = log.state == REPLY_NONE && !run_is_cancelled(run);
         if (log.state != REPLY_NONE)

@@ -136,6 +136,28 @@ static void a_log_that_cannot_be_read_is_shown_and_delays_no_cancel(void **state
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Aborted", 5 * SECOND_MS);
 }
 
+static bool refuse_logs_while(void *context, Arena *arena, const Call *call, Answer *answer) {
+    return *(const bool *)context && refuse_logs(NULL, arena, call, answer);
+}
+
+static void a_failed_read_of_large_outputs_is_repeated_though_the_pod_is_deleted(void **state) {
+    Sim *sim = *state;
+    bool *is_refusing = ARENA_NEW(sim->arena, bool);
+    *is_refusing = true;
+    sim_add_model(sim, (Model){is_refusing, .on_request = refuse_logs_while});
+    sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("'steps': [{'name': 'a', 'script': 'output v=1', 'outputs': {'v': 'int'},"
+                   " 'largeOutputs': true}]"));
+    expect(sim, "w", "reason", "AwaitingOutputs");
+    sim_run_for(sim, 5 * SECOND_MS);
+    kubelet_delete(sim_pod(sim, "w", "a"), -1);
+    sim_run_for(sim, SECOND_MS);
+    *is_refusing = false;
+    expect(sim, "w", "phase", "Succeeded");
+    assert_int_equal(kubelet_starts(sim, "w", "a"), 1);
+}
+
 static bool refuse_logs_and_services(void *context, Arena *arena, const Call *call,
                                      Answer *answer) {
     if (!text_equal(call->method, "POST") || !text_contains(call->target, "/services"))
@@ -411,6 +433,7 @@ int main(void) {
         SIM_TEST(auto_keeps_a_thousand_pods_and_failures_first),
         SIM_TEST(outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod),
         SIM_TEST(a_log_that_cannot_be_read_is_shown_and_delays_no_cancel),
+        SIM_TEST(a_failed_read_of_large_outputs_is_repeated_though_the_pod_is_deleted),
         SIM_TEST(what_goes_wrong_midway_has_its_reason),
         SIM_TEST(a_child_that_vanishes_fails_its_step_and_is_not_made_again),
         SIM_TEST(a_pod_that_stays_terminating_is_removed_by_force),

@@ -487,8 +487,14 @@ Answer kubelet_log(const Sim *sim, Arena *arena, const Stored *pod, const char *
         return registry_refuse(arena, 400, "BadRequest",
                                "container \"%s\" in pod \"%s\" is waiting to start",
                                text_or(container, "main"), pod->name);
-    if (sim->kubelets->nodes[found->node].cut_off_until_ms > sim->now_ms)
+    if (sim->kubelets->nodes[found->node].cut_off_until_ms > sim->now_ms) {
+        // A documented exception: large outputs are on the node, and can be lost with it.
+        if (text_equal(container, OUTPUTS_CONTAINER)) {
+            found->work->has_sure_result = false;
+            found->work->was_disturbed = true;
+        }
         return registry_refuse(arena, 500, NULL, "dial tcp: i/o timeout");
+    }
     const char *log = found->script.message;
     if (text_equal(container, OUTPUTS_CONTAINER) && found->stage == STAGE_FINISHED)
         log = text_format(arena, OUTPUTS_BEGIN_MARK "\n%s\n" OUTPUTS_END_MARK "\n", log);
