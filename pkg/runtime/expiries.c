@@ -26,14 +26,26 @@ void expiries_add(Expiries *expiries, int64_t second) {
     seconds[at] = second;
 }
 
+void expiries_retry(Expiries *expiries, int64_t second) {
+    expiries_add(expiries, second);
+    if (expiries->forgotten_to > second) {
+        drop(expiries, second);
+        drop(expiries, expiries->forgotten_to);
+    }
+}
+
 bool expiries_take(Expiries *expiries, int64_t now, bool is_periodic) {
     size_t past = 0;
     while (past < expiries->count && expiries->seconds[past] < now)
         past++;
+    if (past)
+        expiries->forgotten_to = MAX(expiries->forgotten_to, expiries->seconds[past - 1]);
     expiries->count -= past;
     memmove(expiries->seconds, expiries->seconds + past, expiries->count * sizeof(int64_t));
     bool has_dropped = is_periodic && expiries->dropped_to && expiries->dropped_from < now;
-    if (has_dropped && expiries->dropped_to < now)
+    if (has_dropped && expiries->dropped_to < now) {
+        expiries->forgotten_to = MAX(expiries->forgotten_to, expiries->dropped_to);
         expiries->dropped_to = 0;
+    }
     return past || has_dropped;
 }

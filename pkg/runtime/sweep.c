@@ -210,8 +210,8 @@ static void on_chore_failed(Chore *chore, const Error *error) {
     if (chore->is_about_copy)
         add_copy_check(sweep, &sweep->postponed, request->namespace, request->name);
     else if (request->kind == KIND_WORKFLOW)
-        expiries_add(&sweep->expiries,
-                     now_s(sweep) + (is_lasting ? PERIOD_MS : RETRY_MS) / SECOND_MS);
+        expiries_retry(&sweep->expiries,
+                       now_s(sweep) + (is_lasting ? PERIOD_MS : RETRY_MS) / SECOND_MS);
 }
 
 static void on_chore_done(void *context, const KubeResponse *response) {

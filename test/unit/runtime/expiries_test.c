@@ -29,8 +29,19 @@ static void what_finds_no_room_is_told_periodically(void **state) {
     assert_false(expiries_take(expiries, 7000, true));
 }
 
+static void a_failed_pass_is_made_up_for_though_the_clock_went_back(void **state) {
+    Expiries *expiries = ARENA_NEW(*state, Expiries);
+    expiries_add(expiries, 57);
+    assert_true(expiries_take(expiries, 58, false));
+    expiries_retry(expiries, 41);
+    assert_true(expiries_take(expiries, 42, false));
+    assert_true(expiries_take(expiries, 60, true));
+    assert_false(expiries_take(expiries, 120, true));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_failed_pass_is_made_up_for_though_the_clock_went_back),
         ARENA_TEST(each_second_is_told_once_it_has_passed),
         ARENA_TEST(what_finds_no_room_is_told_periodically),
     };
