@@ -200,9 +200,9 @@ OutputsResult outputs_from_log(Arena *arena, const OutputList *declared, Span si
     if (sidecar_log.length < marks_length ||
         memcmp(sidecar_log.data, begin.data, begin.length) != 0 ||
         memcmp(sidecar_log.data + sidecar_log.length - end.length, end.data, end.length) != 0)
-        return failure("OutputMissing", "the log of container " OUTPUTS_CONTAINER
-                                        " is incomplete; largeOutputs needs sh and cat in the "
-                                        "image, and a termination grace period above 0");
+        return failure("OutputLost", "the log of container " OUTPUTS_CONTAINER
+                                     " is incomplete; largeOutputs needs sh and cat in the "
+                                     "image, and a termination grace period above 0");
     Span text = {sidecar_log.data + begin.length, sidecar_log.length - marks_length};
     return text_is_utf8(text) ? read_outputs(arena, declared, text) : not_text();
 }

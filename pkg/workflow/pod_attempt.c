@@ -140,9 +140,10 @@ static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *ver
     Reply log = read_log(run, task, OUTPUTS_CONTAINER, 0);
     if (log.state == REPLY_PRESENT) {
         *result = outputs_from_log(run->arena, declared, log.body);
-        // The kubelet answers 200 with an apology for the log of a container that it has removed.
-        if (result->values || !object_is_deleting(task->owned->object))
-            return true;
+        // The node cut the log short, or answered 200 with an apology for having removed it.
+        if (text_equal(result->reason, "OutputLost"))
+            verdict->kind = VERDICT_DISRUPTED;
+        return true;
     }
     if (log.state == REPLY_NONE || log_may_come(run, task->owned->object, verdict, &log)) {
         // A node that does not answer must not hold up a run that is being stopped.

@@ -102,10 +102,10 @@ static void reads_only_a_whole_log(void **state) {
     } rows[] = {
         {text_format(arena, "%sv=%s%s", begin, most, end), NULL},
         {text_format(arena, "%sv=%sx%s", begin, most, end), "OutputTooLarge"},
-        {text_format(arena, "%sv=%s", begin, most), "OutputMissing"},
-        {text_format(arena, "v=%s%s", most, end), "OutputMissing"},
+        {text_format(arena, "%sv=%s", begin, most), "OutputLost"},
+        {text_format(arena, "v=%s%s", most, end), "OutputLost"},
         {text_format(arena, "%sv=\xFF%s", begin, end), "OutputInvalid"},
-        {"", "OutputMissing"},
+        {"", "OutputLost"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         OutputsResult result = outputs_from_log(arena, &declared, span_of(rows[i].log));
