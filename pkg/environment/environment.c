@@ -49,11 +49,12 @@ static void plan_environment(Plan *plan) {
     if (object_has_finalizer(plan->snapshot->self, FINALIZER_ORPHAN) &&
         object_is_deleting(plan->snapshot->self))
         return;
-    Round *round = round_load(plan, wish_of(plan));
+    Round *round = status_decode(plan, wish_of(plan));
     advance(round);
     roles_act(round);
     bool has_let_go = hooks_act(round);
-    round_store(round);
+    plan->status = status_encode(round);
+    summary_write(round, plan->status);
     plan->rest_ms = round->pods.count >= WIDE_REPLICAS ? WIDE_REST_MS : 0;
     plan->is_done = object_is_deleting(round->self) && round->state == STATE_STANDBY &&
                     round->transition == TRANSITION_NONE && !round->pods.count && has_let_go;

@@ -178,14 +178,9 @@ static bool must_be_replaced(const Round *round, const Replica *replica) {
                (!round->error.reason && !transition_goes_down(round->transition));
     if (replica->health != REPLICA_EXITED || !replica->run_number)
         return false;
-    if (walk_goal(round) == STATE_RUNNING)
+    if (round_goal(round) == STATE_RUNNING)
         return replica->run_number != round->run_number;
     return round->transition == TRANSITION_CONFIGURE && round->stage == STAGE_ROLES;
-}
-
-State replica_told(const Replica *replica) {
-    return replica->command == TRANSITION_NONE ? replica->state
-                                               : transition_info(replica->command)->to;
 }
 
 // The step that follows all that it was told.

@@ -68,7 +68,7 @@ static const Object *own_service(const Round *round) {
 static bool is_allowed(const Round *round, const Replica *replica, Transition next, Spread leeway) {
     State to = transition_info(next)->to;
     if (transition_goes_down(next))
-        return to >= leeway.lowest || to < walk_goal(round) || replica->health == REPLICA_BROKEN;
+        return to >= leeway.lowest || to < round_goal(round) || replica->health == REPLICA_BROKEN;
     // A name that is looked up before the Service exists would be remembered as unknown.
     return to <= leeway.highest && !round->error.reason &&
            !transition_goes_down(round->transition) &&
@@ -86,7 +86,7 @@ void roles_command(Round *round) {
         Spread leeway = leeway_of(round, spreads, i);
         for (Replica *replica = role->replicas; replica < role->replicas + role->replica_count;
              replica++) {
-            Transition next = replica_next(round, replica, walk_goal(round));
+            Transition next = replica_next(round, replica, round_goal(round));
             if (next != TRANSITION_NONE && next != replica->command &&
                 is_allowed(round, replica, next, leeway))
                 replica_command(round, replica, next);
@@ -95,7 +95,7 @@ void roles_command(Round *round) {
 }
 
 bool roles_have_arrived(const Round *round) {
-    State goal = walk_goal(round);
+    State goal = round_goal(round);
     if (goal == STATE_STANDBY && round->pods.count)
         return false;
     bool goes_down = transition_goes_down(round->transition);
@@ -108,20 +108,20 @@ bool roles_have_arrived(const Round *round) {
     return true;
 }
 
-const Role *roles_finished(const Round *round) {
+bool roles_have_finished(const Round *round) {
     for (const Role *role = round->roles; role < round->roles + round->role_count; role++) {
         size_t exited = 0;
         for (size_t i = 0; i < role->replica_count; i++)
             exited += role->replicas[i].health == REPLICA_EXITED;
         if (role->is_critical && exited && exited == role->replica_count)
-            return role;
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 void roles_keep_service(Round *round) {
     const Object *service = own_service(round);
-    if (walk_goal(round) == STATE_STANDBY) {
+    if (round_goal(round) == STATE_STANDBY) {
         if (service && !round->pods.count)
             plan_delete(round->plan, service);
         return;

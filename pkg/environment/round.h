@@ -99,40 +99,23 @@ typedef struct {
         for (Replica * (replica) = role_->replicas;                                           \
              (replica) < role_->replicas + role_->replica_count; (replica)++)
 
+// Each file calls only those that are listed before it.
+
+// round.c
+void round_fault(Round *round, Cause cause);
+int64_t round_timeout_ms(const Round *round);
+State round_asked_state(const Round *round); // by the spec, or by a deletion
+State round_destination(const Round *round); // the same, unless the run has ended by itself
+State round_goal(const Round *round);        // of the replicas, for now
+State replica_told(const Replica *replica);  // where its newest command leads
+
 // status.c
-Round *round_load(Plan *plan, const Wish *wish);
+Round *status_decode(Plan *plan, const Wish *wish);
+Json *status_encode(const Round *round);                      // all but the summary
 void round_set_roles(Round *round, const char *frozen_roles); // with new replicas; NULL for none
-void round_store(Round *round);
 void status_set_error(Json *status, Cause error, int64_t generation);
 const char *frozen_text(Arena *arena, const Json *value);
 const Json *frozen_value(Arena *arena, const char *text);
-
-// summary.c: the phase, the message and the conditions.
-void summary_write(const Round *round, Json *status);
-void summary_write_error(const Snapshot *snapshot, Cause error, Json *status);
-
-// walk.c
-void walk_advance(Round *round);     // one move; sets has_moved if another may follow
-State walk_goal(const Round *round); // of the replicas
-State walk_destination(const Round *round);
-void round_fault(Round *round, Cause cause);
-int64_t round_timeout_ms(const Round *round);
-
-// roles.c
-void roles_observe(Round *round);
-void roles_command(Round *round); // records the commands that are due
-bool roles_have_arrived(const Round *round);
-const Role *roles_finished(const Round *round); // a critical one whose replicas all exited 0
-void roles_keep_service(Round *round);
-void roles_act(Round *round);
-
-// replica.c
-void replica_observe(Round *round, Replica *replica);
-State replica_told(const Replica *replica); // where its newest command leads
-Transition replica_next(const Round *round, const Replica *replica, State goal);
-void replica_command(Round *round, Replica *replica, Transition command);
-void replica_act(Round *round, Replica *replica);
-bool replica_is_at(const Round *round, const Replica *replica, State state);
 
 // control.c: how a replica is told.
 typedef enum { ANSWER_NONE, ANSWER_YES, ANSWER_NO } Answer;
@@ -142,6 +125,28 @@ void control_set_files(Round *round, const Replica *replica, Json *manifest);
 void control_update_files(Round *round, const Replica *replica);
 const Json *control_peers(Round *round);
 
+// replica.c
+void replica_observe(Round *round, Replica *replica);
+Transition replica_next(const Round *round, const Replica *replica, State goal);
+void replica_command(Round *round, Replica *replica, Transition command);
+void replica_act(Round *round, Replica *replica);
+bool replica_is_at(const Round *round, const Replica *replica, State state);
+
+// roles.c
+void roles_observe(Round *round);
+void roles_command(Round *round); // records the commands that are due
+bool roles_have_arrived(const Round *round);
+bool roles_have_finished(const Round *round); // all replicas of a critical one have exited 0
+void roles_keep_service(Round *round);
+void roles_act(Round *round);
+
 // hooks.c
 bool hooks_advance(Round *round, const char *point); // true once all at that point have ended
 bool hooks_act(Round *round); // true once every hook's run has stopped and been let go
+
+// walk.c
+void walk_advance(Round *round); // one move; sets has_moved if another may follow
+
+// summary.c: the phase, the message and the conditions.
+void summary_write(const Round *round, Json *status);
+void summary_write_error(const Snapshot *snapshot, Cause error, Json *status);

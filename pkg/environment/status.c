@@ -122,7 +122,7 @@ static Json *copy_list(Arena *arena, const Json *list) {
     return copy;
 }
 
-Round *round_load(Plan *plan, const Wish *wish) {
+Round *status_decode(Plan *plan, const Wish *wish) {
     const Snapshot *snapshot = plan->snapshot;
     const Json *stored = snapshot->status;
     const Json *transition = json_get(stored, "transition");
@@ -180,7 +180,7 @@ void status_set_error(Json *status, Cause error, int64_t generation) {
     json_set_int(entry, "generation", generation);
 }
 
-void round_store(Round *round) {
+Json *status_encode(const Round *round) {
     Json *status = json_new_object(round->arena);
     json_put_count(status, "runNumber", round->run_number);
     json_put(status, "runs", json_count(round->runs) ? round->runs : NULL);
@@ -199,6 +199,5 @@ void round_store(Round *round) {
     for (size_t i = 0; i < round->role_count; i++)
         encode_role(round->arena, &round->roles[i],
                     json_append_object(json_edit_list(status, "roles")));
-    summary_write(round, status);
-    round->plan->status = status;
+    return status;
 }

@@ -18,7 +18,7 @@ static Cause laggards(const Round *round) {
     int shown_weight = -1;
     int64_t count = 0;
     FOR_EACH_REPLICA (round, replica) {
-        if (replica_is_at(round, replica, walk_goal(round)))
+        if (replica_is_at(round, replica, round_goal(round)))
             continue;
         count++;
         int weight = (replica->obstacle.reason || replica->failures ? 2 : 0) +
@@ -92,7 +92,7 @@ static Standing standing_of(const Round *round) {
         return STANDING_MOVING;
     if (round->error.reason || round->wish->problems)
         return STANDING_STALLED;
-    if (round->state != walk_destination(round) || !roles_have_arrived(round))
+    if (round->state != round_destination(round) || !roles_have_arrived(round))
         return STANDING_MOVING;
     return round->has_finished ? STANDING_FINISHED : STANDING_READY;
 }

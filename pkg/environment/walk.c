@@ -2,33 +2,10 @@
 #include "base/hash.h"
 #include "environment/round.h"
 
-#define DEFAULT_TIMEOUT_MS (90 * SECOND_MS)
-
 enum { RUNS_KEPT = 20 };
-
-int64_t round_timeout_ms(const Round *round) {
-    int64_t timeout_ms = 0;
-    bool is_set = duration_parse(json_get_string(round->spec, "transitionTimeout"), &timeout_ms);
-    return is_set && timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS;
-}
 
 static int64_t restart_hash(const Round *round) {
     return (int64_t)(uint32_t)hash_quick(json_span(json_get(round->spec, "restart")));
-}
-
-static State asked_state(const Round *round) {
-    if (object_is_deleting(round->self))
-        return STATE_STANDBY;
-    return state_named(json_get_string(round->spec, "state"), STATE_RUNNING);
-}
-
-State walk_destination(const Round *round) {
-    return MIN(asked_state(round), round->has_finished ? STATE_CONFIGURED : STATE_RUNNING);
-}
-
-State walk_goal(const Round *round) {
-    bool has_begun = round->transition != TRANSITION_NONE && round->stage != STAGE_BEFORE;
-    return has_begun ? transition_info(round->transition)->to : round->state;
 }
 
 // The highest state that still fits the spec, and for a run that must end for it, the reason.
@@ -116,17 +93,9 @@ static void rest(Round *round, State state) {
 
 // Gives up the transition under way. Some replicas may have made it, so the higher state counts.
 static void abandon(Round *round) {
-    State goal = walk_goal(round);
+    State goal = round_goal(round);
     round->must_redeploy |= round->transition == TRANSITION_DEPLOY || goal == STATE_STANDBY;
     rest(round, round->stage == STAGE_AFTER ? goal : MAX(round->state, goal));
-}
-
-// Nothing may hold up a deletion, the removal of the pods, or the stop that follows a failure.
-void round_fault(Round *round, Cause cause) {
-    bool is_removing = round->transition == TRANSITION_DESTROY && round->stage == STAGE_ROLES;
-    if (!round->fault.reason && !round->error.reason && !is_removing &&
-        !object_is_deleting(round->self))
-        round->fault = cause;
 }
 
 static void carry_on(Round *round) {
@@ -165,14 +134,14 @@ static bool is_pointless(const Round *round) {
         return transition_goes_up(round->transition);
     // A deploy can wait long on a pod that will never start, so an edit that undoes it does not.
     return round->transition == TRANSITION_DEPLOY &&
-           (asked_state(round) == STATE_STANDBY ||
+           (round_asked_state(round) == STATE_STANDBY ||
             (round->wish->roles && !text_equal(round->wish->roles, round->frozen_roles)));
 }
 
 // Why the run ends by itself now, or NULL.
 static const char *natural_end(Round *round) {
     int64_t length_ms = 0;
-    if (roles_finished(round))
+    if (roles_have_finished(round))
         return "RoleFinished";
     if (duration_parse(json_get_string(round->spec, "runFor"), &length_ms) && length_ms &&
         plan_deadline(round->plan, time_add(round->run_started_at, length_ms)))
@@ -183,11 +152,11 @@ static const char *natural_end(Round *round) {
 static void choose(Round *round) {
     const char *reason = NULL;
     State target = ceiling(round, &reason);
-    if (asked_state(round) < STATE_RUNNING || round->run_restart != restart_hash(round))
+    if (round_asked_state(round) < STATE_RUNNING || round->run_restart != restart_hash(round))
         round->has_finished = false;
-    if (walk_destination(round) < STATE_RUNNING)
+    if (round_destination(round) < STATE_RUNNING)
         reason = object_is_deleting(round->self) ? "Deleted" : "Stopped";
-    target = MIN(target, walk_destination(round));
+    target = MIN(target, round_destination(round));
     if (round->state == STATE_RUNNING && target == STATE_RUNNING) {
         reason = natural_end(round);
         if (!reason)
