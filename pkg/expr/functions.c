@@ -60,10 +60,12 @@ static bool call_int(Evaluation *evaluation, const Json *const *arguments, const
 static bool read_day(Arena *arena, Span text, int64_t *day) {
     if (text.length < DATE_LENGTH || strlen(text.data) != text.length)
         return false;
-    // Noon, since the first moment of 1970 stands for no time at all.
+    // The first moment of 1970 stands for no time at all, so day and clock are read apart.
     WallTime noon = time_parse(text_format(arena, "%.*sT12:00:00Z", DATE_LENGTH, text.data));
     *day = (noon.unix_ms - 12 * HOUR_MS) / DAY_MS;
-    return time_is_set(noon) && (text.length == DATE_LENGTH || time_is_set(time_parse(text.data)));
+    const char *clock = text.data + DATE_LENGTH;
+    return time_is_set(noon) &&
+           (!*clock || time_is_set(time_parse(text_format(arena, "2000-01-01%s", clock))));
 }
 
 static bool call_add_days(Evaluation *evaluation, const Json *const *arguments,
