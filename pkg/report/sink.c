@@ -14,6 +14,7 @@ enum {
     BATCH_EVENTS = 200,
     BATCH_BYTES = 512 << 10,
     BATCH_WAIT_MS = 2000,
+    SMALL_BATCHES_MS = 600000, // after the last 413, which may have been a passing fault
     TIMEOUT_MS = 10000,
     REPLY_BYTES = 4096, // nothing in it is used, or shown
     FIRST_BACKOFF_MS = 500,
@@ -42,6 +43,7 @@ struct Sink {
     IoTimer *timer;
     IoCall *call;
     size_t batch_count, batch_limit;
+    MonotonicTime small_until;
     int failures;
     MonotonicTime refused_since; // while it says that the first batch itself is bad
     bool is_refusing;
@@ -94,7 +96,10 @@ static void remove_first(Sink *sink, size_t count) {
 static void schedule(Sink *sink) {
     if (!sink->queue || sink->call || sink->failures)
         return;
-    int64_t waited_ms = sink->io->monotonic_time(sink->io).ms - sink->queue->added_at.ms;
+    MonotonicTime now = sink->io->monotonic_time(sink->io);
+    if (now.ms >= sink->small_until.ms)
+        sink->batch_limit = BATCH_EVENTS;
+    int64_t waited_ms = now.ms - sink->queue->added_at.ms;
     bool is_full = sink->count >= sink->batch_limit;
     sink->io->timer_start(sink->io, sink->timer, is_full ? 0 : MAX(BATCH_WAIT_MS - waited_ms, 0));
 }
@@ -126,6 +131,12 @@ static bool is_hopeless(Sink *sink, int status) {
     return sink->is_refusing && now.ms - sink->refused_since.ms >= HOUR_MS;
 }
 
+static void shrink_batches(Sink *sink) {
+    if (sink->batch_count > 1)
+        sink->batch_limit = sink->batch_count / 2;
+    sink->small_until.ms = sink->io->monotonic_time(sink->io).ms + SMALL_BATCHES_MS;
+}
+
 static void on_reply(void *context, const HttpResponse *reply) {
     Sink *sink = context;
     sink->call = NULL;
@@ -141,8 +152,8 @@ static void on_reply(void *context, const HttpResponse *reply) {
         sink->batch_limit = BATCH_EVENTS; // the fault lay with an event, not with their number
         finish_batch(sink);
     } else {
-        if (reply->status == 413 && sink->batch_count > 1)
-            sink->batch_limit = sink->batch_count / 2;
+        if (reply->status == 413)
+            shrink_batches(sink);
         Arena *scratch = arena_new(ARENA_UNLIMITED);
         fail(sink, reply->status ? text_format(scratch, "HTTP %d", reply->status) : reply->failure,
              reply->retry_after_ms);

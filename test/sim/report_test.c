@@ -126,6 +126,25 @@ static void a_batch_that_is_refused_for_an_hour_makes_way(void **state) {
     assert_int_equal(sink->batches, 1);
 }
 
+static void batches_grow_again_after_a_spell_of_413s(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    ModelSink *sink = model_sink_start(sim);
+    sink->status = 413;
+    sim_create(sim, KIND_WORKFLOW, "before", "{'steps': [{'name': 'a', 'sleep': '1s'}]}");
+    sim_run_for(sim, MINUTE_MS);
+    sink->status = 200;
+    sim_expect_tidy(sim, MINUTE_MS);
+    assert_int_equal(sink->batches, sink->events);
+
+    sim_run_for(sim, 10 * MINUTE_MS);
+    sink->batches = sink->events = 0;
+    sim_create(sim, KIND_WORKFLOW, "after", "{'steps': [{'name': 'a', 'sleep': '1s'}]}");
+    sim_expect_tidy(sim, MINUTE_MS);
+    assert_int_equal(sink->events, 4);
+    assert_int_equal(sink->batches, 1);
+}
+
 static void a_phase_that_returns_is_a_new_event(void **state) {
     Sim *sim = *state;
     Operator *process = sim_operator(sim);
@@ -337,6 +356,7 @@ int main(void) {
         SIM_TEST(a_dead_sink_delays_only_the_label_and_only_for_an_hour),
         SIM_TEST(what_overflows_the_backlog_is_derived_again),
         SIM_TEST(a_batch_that_is_refused_for_an_hour_makes_way),
+        SIM_TEST(batches_grow_again_after_a_spell_of_413s),
         SIM_TEST(a_phase_that_returns_is_a_new_event),
         SIM_TEST(a_large_fan_out_makes_a_handful_of_events),
         SIM_TEST(a_gate_is_told_at_once_amid_retries),
