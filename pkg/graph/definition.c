@@ -79,7 +79,6 @@ static void compile_settings(Compiler *compiler) {
     definition->fails_fast = !text_equal(json_get_string(spec, "failurePolicy"), "Finish");
     definition->timeout_ms = read_time_limit(compiler, AT(NULL, "timeout"), 0);
     definition->finally_timeout_ms = read_time_limit(compiler, AT(NULL, "finallyTimeout"), HOUR_MS);
-    definition->ttl_ms = read_duration(compiler, AT(NULL, "ttl"), -1);
     definition->queue = compile_queue_use(compiler, NULL, 0);
     compile_workspace(compiler);
 }

@@ -102,7 +102,6 @@ typedef struct {
     int64_t timeout_ms, finally_timeout_ms; // 0: none
     const Json *workspace;
     KeepPods keep_pods;
-    int64_t ttl_ms;             // -1 if not set
     QueueUse queue;             // the key sees `params` and `run`
     int64_t least_output_bytes; // of the items that are sure to run
 } Definition;

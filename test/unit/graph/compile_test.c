@@ -41,7 +41,6 @@ static void absent_fields_get_their_defaults(void **state) {
         compile_valid(*state, "'steps': [{'name': 'a', 'forEach': {'count': 2}}]", NULL);
     assert_true(definition->fails_fast);
     assert_int_equal(definition->finally_timeout_ms, HOUR_MS);
-    assert_int_equal(definition->ttl_ms, -1);
     assert_int_equal(definition->keep_pods, KEEP_AUTO);
     const Step *step = definition->steps;
     assert_int_equal(step->retry.limit, 0);
@@ -65,7 +64,7 @@ static void settings_are_read(void **state) {
         " {'name': 'b', 'gate': {'message': 'Go?'}}, {'name': 'c', 'sleep': '2s'}, {'name': 'd'}]",
         NULL);
     const Step *step = definition->steps;
-    assert_true(definition->ttl_ms == 0 && definition->keep_pods == KEEP_NONE);
+    assert_int_equal(definition->keep_pods, KEEP_NONE);
     assert_true(!step->for_each->fails_fast && step->for_each->min_percent == 90);
     assert_true(step->is_cached && step->cache_ttl_ms == DAY_MS && !step->mounts_workspace);
     assert_int_equal(step->timeouts.run_ms, MINUTE_MS);
