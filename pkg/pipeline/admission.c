@@ -27,13 +27,6 @@ static int64_t count_free_slots(const Round *round) {
     return free_slots;
 }
 
-static int64_t count_waiting_firings(const Round *round) {
-    int64_t count = 0;
-    for (size_t i = 0; i < round->firings.count; i++)
-        count += firing_waits(round->firings.items[i]);
-    return count;
-}
-
 // Drops `count` of the waiting firings, after passing over the `spared` oldest.
 static void shed(Round *round, int64_t spared, int64_t count, const char *reason, const char *why) {
     for (size_t i = 0; i < round->firings.count && count > 0; i++) {
@@ -94,10 +87,10 @@ void admission_assign_slots(Round *round) {
     if (round->failure.reason)
         return;
     if (spec->policy == OVERLAP_REPLACE)
-        shed(round, 0, count_waiting_firings(round) - spec->limit, "Replaced",
+        shed(round, 0, firings_count_waiting(round) - spec->limit, "Replaced",
              "a newer firing took its place");
     int64_t free_slots = fill_slots(round, count_free_slots(round));
-    int64_t waiting = spec->is_suspended ? 0 : count_waiting_firings(round);
+    int64_t waiting = spec->is_suspended ? 0 : firings_count_waiting(round);
     if (spec->policy == OVERLAP_SKIP)
         shed(round, 0, waiting, "Skipped", "the concurrency limit was reached");
     else

@@ -46,6 +46,13 @@ bool firing_waits(const Firing *firing) {
     return !firing->has_slot && !firing->is_gone;
 }
 
+int64_t firings_count_waiting(const Round *round) {
+    int64_t count = 0;
+    for (size_t i = 0; i < round->firings.count; i++)
+        count += firing_waits(round->firings.items[i]);
+    return count;
+}
+
 bool firings_are_making_room(const Round *round, size_t bytes) {
     if (round->firing_bytes + bytes <= MAX_CARRIED_BYTES)
         return false;

@@ -69,9 +69,7 @@ static Cause recent_drop(const Round *round) {
 }
 
 static Cause backlog(const Round *round) {
-    int64_t waiting = 0;
-    for (size_t i = 0; i < round->firings.count; i++)
-        waiting += firing_waits(round->firings.items[i]);
+    int64_t waiting = firings_count_waiting(round);
     if (!waiting)
         return (Cause){0};
     return (Cause){"Backlog", text_format(round->arena, "%" PRId64 " %s for a turn", waiting,

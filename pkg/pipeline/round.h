@@ -83,6 +83,7 @@ void firing_drop(Round *round, Firing *firing, const char *reason, const char *w
 // Whether params of this size fit only after the runs that are being created have taken theirs.
 bool firings_are_making_room(const Round *round, size_t bytes);
 bool firing_waits(const Firing *firing);
+int64_t firings_count_waiting(const Round *round);
 void firing_found_run(Round *round, Firing *firing, Run *run);
 void report_dropped(Round *round, int64_t count, const char *reason, const char *message);
 const char *firing_run_name(const Round *round, int64_t serial);
