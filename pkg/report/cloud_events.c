@@ -111,8 +111,7 @@ static void tell_step(Teller *teller, const State *status, const StepChange *cha
     int64_t attempt = after->items.length ? 0 : after->attempts;
     const char *prefix = text_format(arena, "steps/%s/%" PRId64, change->step, attempt);
     if (after->endpoints.length &&
-        (!before->endpoints.length ||
-         !span_is(before->endpoints, text_from_span(arena, after->endpoints)))) {
+        !span_is(before->endpoints, text_from_span(arena, after->endpoints))) {
         const char *id = text_format(arena, "%s/endpoints/%s", prefix,
                                      hash_hex(arena, after->endpoints, ENDPOINTS_HASH_DIGITS));
         tell(teller, status, (Happening){"step.endpoints", id, change->step, after});
