@@ -15,6 +15,8 @@
 #define TERMINATION_FILE "/dev/termination-log" // the kubelet makes it writable for every user
 #define LARGE_OUTPUTS_DIRECTORY "/pawl/outputs"
 #define LARGE_OUTPUTS_FILE LARGE_OUTPUTS_DIRECTORY "/output"
+#define TRAP_IS_SET_FILE LARGE_OUTPUTS_DIRECTORY "/.trap-is-set"
+#define STOP_SIGNALS "TERM INT QUIT HUP USR1 USR2 WINCH"
 // Outside pawl.dev/, so that the operator's cache does not keep the files.
 #define INPUT_FILE_ANNOTATION "inputs.pawl.dev/file-%zu"
 #define MEBIBYTE (INT64_C(1) << 20)
@@ -27,15 +29,25 @@ enum {
 
 // Prints the outputs when it is told to stop, by whichever signal the image names. It waits on a
 // stopped child, as the image need not have `sleep`. `head` spares the log an oversized file.
+//
+// Some versions of containerd drop what is still in the pipes to the log when a container exits.
+// Those hold 160 KiB at most, so once that many blanks are written, the end mark has left them.
 static const char OUTPUTS_SCRIPT[] =
     "exec 2>/dev/null\n"
     "show() {\n"
+    "  trap '' " STOP_SIGNALS "\n"
     "  echo " OUTPUTS_BEGIN_MARK "\n"
     "  head -c 300000 " LARGE_OUTPUTS_FILE " || cat " LARGE_OUTPUTS_FILE "\n"
-    "  echo; echo " OUTPUTS_END_MARK "; exit 0\n"
+    "  echo; echo " OUTPUTS_END_MARK "\n"
+    "  blanks='     '; while [ ${#blanks} -lt 163840 ]; do blanks=$blanks$blanks; done\n"
+    "  echo \"$blanks\"; exit 0\n"
     "}\n"
-    "trap show TERM INT QUIT HUP USR1 USR2 WINCH\n"
+    "trap show " STOP_SIGNALS "\n"
+    "true >" TRAP_IS_SET_FILE "\n"
     "sh -c 'kill -s STOP $$' & wait\n";
+
+// `main` may end before the sidecar has set its trap, and a signal sent then would be lost.
+static const char OUTPUTS_PRE_STOP[] = "until [ -e " TRAP_IS_SET_FILE " ]; do sleep 1; done";
 
 typedef struct {
     Arena *arena;
@@ -305,6 +317,9 @@ static void add_outputs_sidecar(Draft *draft) {
     Json *command = list_of(arena, (const char *[]){"sh", "-c"}, 2);
     json_append(command, verbatim(arena, span_of(OUTPUTS_SCRIPT)));
     json_set(sidecar, "command", command);
+    Json *hook = json_edit_object(json_edit_object(sidecar, "lifecycle"), "preStop");
+    json_set(json_edit_object(hook, "exec"), "command",
+             list_of(arena, (const char *[]){"sh", "-c", OUTPUTS_PRE_STOP}, 3));
     mount(sidecar, OUTPUTS_CONTAINER, LARGE_OUTPUTS_DIRECTORY);
     size_sidecar(draft, sidecar, "requests");
     size_sidecar(draft, sidecar, "limits");

@@ -191,18 +191,18 @@ OutputsResult outputs_from_message(Arena *arena, const OutputList *declared, Spa
 OutputsResult outputs_from_log(Arena *arena, const OutputList *declared, Span sidecar_log) {
     if (!declared->count)
         return (OutputsResult){.values = json_new_object(arena)};
+    Span log = trim(sidecar_log);
     Span begin = span_of(OUTPUTS_BEGIN_MARK "\n");
-    Span end = span_of("\n" OUTPUTS_END_MARK "\n");
+    Span end = span_of("\n" OUTPUTS_END_MARK);
     size_t marks_length = begin.length + end.length;
-    if (sidecar_log.length > LARGE_OUTPUTS_MAX_BYTES + marks_length)
+    if (log.length > LARGE_OUTPUTS_MAX_BYTES + marks_length)
         return failure("OutputTooLarge",
                        "$PAWL_OUTPUT holds more than 256 KiB; pass the data in the workspace");
-    if (sidecar_log.length < marks_length ||
-        memcmp(sidecar_log.data, begin.data, begin.length) != 0 ||
-        memcmp(sidecar_log.data + sidecar_log.length - end.length, end.data, end.length) != 0)
+    if (log.length < marks_length || memcmp(log.data, begin.data, begin.length) != 0 ||
+        memcmp(log.data + log.length - end.length, end.data, end.length) != 0)
         return failure("OutputLost", "the log of container " OUTPUTS_CONTAINER
                                      " is incomplete; largeOutputs needs sh and cat in the "
                                      "image, and a termination grace period above 0");
-    Span text = {sidecar_log.data + begin.length, sidecar_log.length - marks_length};
+    Span text = {log.data + begin.length, log.length - marks_length};
     return text_is_utf8(text) ? read_outputs(arena, declared, text) : not_text();
 }

@@ -16,6 +16,7 @@ OutputsResult outputs_from_message(Arena *arena, const OutputList *declared, Spa
                                    size_t limit_bytes);
 OutputsResult outputs_from_log(Arena *arena, const OutputList *declared, Span sidecar_log);
 
-// The sidecar prints the file between these, so that a log cut at either end is noticed.
+// The sidecar prints the file between these, so that a log cut at either end is noticed. Any
+// number of blanks may follow.
 #define OUTPUTS_BEGIN_MARK "pawl-outputs-begin"
 #define OUTPUTS_END_MARK "pawl-outputs-end"

@@ -56,11 +56,6 @@ const Json *pod_attempt_build(Run *run, StepRun *step, const Task *task, Cause *
     return pod;
 }
 
-static Reply read_log(Run *run, const Task *task, const char *container, int tail_lines) {
-    return plan_ask(run->plan, (Request){VERB_LOG, KIND_POD, task->name, container,
-                                         .container = container, .tail_lines = tail_lines});
-}
-
 static const char *known_warning(const StepRun *step) {
     bool is_known = text_equal(step->cause.reason, REASON_NOT_STARTING) && !step->fan_out;
     return is_known ? step->cause.message : NULL;
@@ -125,38 +120,58 @@ static bool log_may_come(Run *run, const Object *pod, const Verdict *verdict, co
         run->plan, time_add(since, is_deleting ? DELETED_LOG_PATIENCE_MS : OUTPUT_LOG_PATIENCE_MS));
 }
 
-// False while the log that carries large outputs is still to come. If it never does, the cluster
-// has lost the result, and the verdict becomes a disruption.
-static bool read_outputs(Run *run, const StepRun *step, Task *task, Verdict *verdict,
+static bool is_lost(const OutputsResult *outputs) {
+    return text_equal(outputs->reason, "OutputLost");
+}
+
+// The node answers 200 also for a log that is still being written, that it stopped sending, or that
+// it cannot get at. So an incomplete one is read again after each of these pauses.
+static const int64_t REREAD_PAUSES_MS[] = {SECOND_MS, 4 * SECOND_MS, 15 * SECOND_MS};
+
+// False while the log that carries large outputs is still to come.
+static bool read_large_outputs(Run *run, const StepRun *step, Task *task, const Verdict *verdict,
+                               OutputsResult *result) {
+    static const Cause AWAITING = {
+        "AwaitingOutputs", "trying again to read the pod's log, which carries its large outputs"};
+    Request request = {VERB_LOG, KIND_POD, task->name, .container = OUTPUTS_CONTAINER};
+    for (size_t rereads = 0;; rereads++) {
+        request.tag = text_format(run->arena, "outputs-%zu", rereads);
+        Reply log = plan_ask(run->plan, request);
+        if (log.state == REPLY_NONE) {
+            // A node that does not answer must not hold up a run that is being stopped.
+            task->is_concluding = !run_is_cancelled(run);
+            if (rereads)
+                task->note = AWAITING;
+            return false;
+        }
+        if (log.state != REPLY_PRESENT) {
+            *result =
+                (OutputsResult){NULL, "OutputLost",
+                                "the pod's log, which carries its large outputs, cannot be read"};
+            if (!log_may_come(run, task->owned->object, verdict, &log))
+                return true;
+            break;
+        }
+        *result = outputs_from_log(run->arena, &step->step->outputs, log.body);
+        if (!is_lost(result) || rereads == COUNT_OF(REREAD_PAUSES_MS))
+            return true;
+        if (!plan_deadline(run->plan, time_add(log.sent_at, REREAD_PAUSES_MS[rereads])))
+            break;
+    }
+    task->is_concluding = false;
+    task->note = AWAITING;
+    return false;
+}
+
+// False while they are still to come.
+static bool read_outputs(Run *run, const StepRun *step, Task *task, const Verdict *verdict,
                          OutputsResult *result) {
-    const OutputList *declared = &step->step->outputs;
-    if (!declared->count)
-        return true;
-    if (!step->step->has_large_outputs) {
-        *result = outputs_from_message(run->arena, declared, verdict->termination_message,
-                                       verdict->termination_limit_bytes);
-        return true;
-    }
-    Reply log = read_log(run, task, OUTPUTS_CONTAINER, 0);
-    if (log.state == REPLY_PRESENT) {
-        *result = outputs_from_log(run->arena, declared, log.body);
-        // The node cut the log short, or answered 200 with an apology for having removed it.
-        if (text_equal(result->reason, "OutputLost"))
-            verdict->kind = VERDICT_DISRUPTED;
-        return true;
-    }
-    if (log.state == REPLY_NONE || log_may_come(run, task->owned->object, verdict, &log)) {
-        // A node that does not answer must not hold up a run that is being stopped.
-        task->is_concluding = log.state == REPLY_NONE && !run_is_cancelled(run);
-        if (log.state != REPLY_NONE)
-            task->note =
-                (Cause){"AwaitingOutputs",
-                        "trying again to read the pod's log, which carries its large outputs"};
-        return false;
-    }
-    verdict->kind = VERDICT_DISRUPTED;
-    *result = (OutputsResult){NULL, "OutputLost",
-                              "the pod's log, which carries its large outputs, cannot be read"};
+    if (step->step->has_large_outputs)
+        return read_large_outputs(run, step, task, verdict, result);
+    if (step->step->outputs.count)
+        *result =
+            outputs_from_message(run->arena, &step->step->outputs, verdict->termination_message,
+                                 verdict->termination_limit_bytes);
     return true;
 }
 
@@ -168,8 +183,7 @@ static void observe_success(Run *run, StepRun *step, Task *task, Verdict *verdic
     else if (!read_outputs(run, step, task, verdict, &outputs))
         return;
     if (outputs.reason) {
-        if (verdict->kind == VERDICT_SUCCEEDED)
-            verdict->kind = VERDICT_FAILED;
+        verdict->kind = is_lost(&outputs) ? VERDICT_DISRUPTED : VERDICT_FAILED;
         verdict->reason = outputs.reason;
         verdict->message = outputs.message;
         attempt_fail(run, step, task, verdict);
@@ -198,7 +212,9 @@ static bool check_for_eviction(Run *run, const Object *pod, Verdict *verdict) {
 static bool add_log_tail(Run *run, const StepRun *step, const Task *task, Verdict *verdict) {
     if (!step->step->outputs.count || !text_equal(verdict->reason, "Error") || !verdict->container)
         return true;
-    Reply log = read_log(run, task, verdict->container, LOG_TAIL_LINES);
+    Reply log = plan_ask(run->plan,
+                         (Request){VERB_LOG, KIND_POD, task->name, verdict->container,
+                                   .container = verdict->container, .tail_lines = LOG_TAIL_LINES});
     const char *tail = log.state == REPLY_PRESENT ? text_printable(run->arena, log.body) : "";
     if (*tail && !object_is_deleting(task->owned->object) &&
         text_equal(verdict->container, MAIN_CONTAINER))

@@ -152,6 +152,37 @@ def test_thousands_of_values_pass_through_large_outputs_and_input_files(pawl):
     assert steps["list"]["outputs"]["files"] == [f"data/part-{n:05}.parquet" for n in range(8000)]
     assert steps["read"]["outputs"] == {"count": 8000}
     assert steps["too-large"]["reason"] == "OutputTooLarge"
+    assert pawl.starts() == {"list": 1, "read": 1, "too-large": 1}
+
+
+def large_step(script, **fields):
+    """It writes v=7 last, and fails where another would run again for a lost log."""
+    script = f'({script}; echo v=7) > "$PAWL_OUTPUT"'
+    large = {"outputs": {"v": "int"}, "largeOutputs": True, "retry": {"disruptions": 0}}
+    return {"name": "a", "script": script} | large | fields
+
+
+def test_large_outputs_survive_a_runtime_that_is_behind_with_the_log(pawl):
+    # containerd writes each line by itself, so these fill its pipes for long after the last.
+    pawl.submit("lines", {"steps": [large_step("yes '' | head -n 150000", forEach={"count": 3})]})
+    assert pawl.succeeded("lines")["status"]["steps"]["a"]["outputs"] == {"v": [7, 7, 7]}
+
+
+def test_large_outputs_survive_a_sidecar_that_starts_after_main_has_ended(pawl):
+    slow_shell = """#!/bin/sh
+        if [ $$ = 1 ]; then until [ -s /pawl/outputs/output ]; do sleep 0.2; done; sleep 5; fi
+        exec /bin/sh "$@"
+    """
+    pawl.create({"kind": "ConfigMap", "metadata": {"name": "slow"}, "data": {"sh": slow_shell}})
+    sidecar = {
+        "name": "pawl-outputs",
+        "env": [{"name": "PATH", "value": "/slow:/bin"}],
+        "volumeMounts": [{"name": "slow", "mountPath": "/slow"}],
+    }
+    volume = {"name": "slow", "configMap": {"name": "slow", "defaultMode": 0o755}}
+    pod = {"spec": {"initContainers": [sidecar], "volumes": [volume]}}
+    pawl.submit("late", {"steps": [large_step("true", pod=pod)]})
+    assert pawl.succeeded("late")["status"]["steps"]["a"]["outputs"] == {"v": 7}
 
 
 def test_the_primes_example_shares_a_queue_and_reuses_its_results(pawl):

@@ -1,6 +1,7 @@
 // A run's features at their edges, and in combination.
 #include "api/names.h"
 #include "model/sink.h"
+#include "pod/outputs.h"
 #include "sim.h"
 
 #define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
@@ -156,6 +157,53 @@ static void a_failed_read_of_large_outputs_is_repeated_though_the_pod_is_deleted
     *is_refusing = false;
     expect(sim, "w", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "w", "a"), 1);
+}
+
+// Cuts as many logs short as the context says.
+static bool cut_logs(void *context, Arena *arena, const Call *call, Answer *answer) {
+    (void)arena;
+    int *cuts_left = context;
+    if (!text_contains(call->target, "/log?") || !*cuts_left)
+        return false;
+    --*cuts_left;
+    *answer = (Answer){200, span_of(OUTPUTS_BEGIN_MARK "\nv=1")};
+    return true;
+}
+
+static void an_incomplete_log_is_read_again_and_its_step_runs_once(void **state) {
+    Sim *sim = *state;
+    int *cuts_left = ARENA_NEW(sim->arena, int);
+    sim_add_model(sim, (Model){cuts_left, .on_request = cut_logs});
+    sim_operator(sim);
+    for (int cuts = 1; cuts <= 3; cuts++) {
+        const char *name = text_format(sim->arena, "w%d", cuts);
+        *cuts_left = cuts;
+        // The second step causes rounds during the pauses.
+        sim_create(sim, KIND_WORKFLOW, name,
+                   RUN("'steps': [{'name': 'a', 'script': 'output v=12', 'outputs': {'v': 'int'},"
+                       " 'largeOutputs': true}, {'name': 'b', 'script': 'sleep 1s',"
+                       " 'forEach': {'count': 10, 'parallelism': 1}}]"));
+        expect(sim, name, "steps.a.reason", "AwaitingOutputs");
+        expect(sim, name, "steps.a.outputs.v", "12");
+        sim_expect_tidy(sim, MINUTE_MS);
+        assert_int_equal(kubelet_starts(sim, name, "a"), 1);
+    }
+}
+
+static void a_log_that_stays_incomplete_is_lost_after_twenty_seconds(void **state) {
+    Sim *sim = *state;
+    int *cuts_left = ARENA_NEW(sim->arena, int);
+    *cuts_left = 100;
+    sim_add_model(sim, (Model){cuts_left, .on_request = cut_logs});
+    sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("'steps': [{'name': 'a', 'script': 'output v=12', 'outputs': {'v': 'int'},"
+                   " 'largeOutputs': true, 'retry': {'disruptions': 0}}]"));
+    expect(sim, "w", "reason", "AwaitingOutputs");
+    sim_run_for(sim, 15 * SECOND_MS);
+    assert_string_equal(text_at(sim, "w", "steps.a.reason"), "AwaitingOutputs");
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.steps.a.reason", "OutputLost", 10 * SECOND_MS);
+    assert_int_equal(*cuts_left, 100 - 4);
 }
 
 static bool refuse_logs_and_services(void *context, Arena *arena, const Call *call,
@@ -434,6 +482,8 @@ int main(void) {
         SIM_TEST(outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod),
         SIM_TEST(a_log_that_cannot_be_read_is_shown_and_delays_no_cancel),
         SIM_TEST(a_failed_read_of_large_outputs_is_repeated_though_the_pod_is_deleted),
+        SIM_TEST(an_incomplete_log_is_read_again_and_its_step_runs_once),
+        SIM_TEST(a_log_that_stays_incomplete_is_lost_after_twenty_seconds),
         SIM_TEST(what_goes_wrong_midway_has_its_reason),
         SIM_TEST(a_child_that_vanishes_fails_its_step_and_is_not_made_again),
         SIM_TEST(a_pod_that_stays_terminating_is_removed_by_force),

@@ -157,6 +157,7 @@ static void the_sidecar_passes_where_main_does(void **state) {
     assert_int_equal(json_count(init), 2);
     Json *sidecar = json_shallow_copy(arena, json_at(init, 0));
     json_remove(sidecar, "command");
+    json_remove(sidecar, "lifecycle");
     assert_json(arena, sidecar,
                 "{'name': 'pawl-outputs', 'image': 'i', 'securityContext': {'runAsUser': 7},"
                 " 'restartPolicy': 'Always', 'volumeMounts': [{'name': 'pawl-outputs', 'mountPath':"

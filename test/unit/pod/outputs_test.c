@@ -97,10 +97,15 @@ static void reads_only_a_whole_log(void **state) {
     const char *most = repeat(arena, 'x', LARGE_OUTPUTS_MAX_BYTES - 2);
     const char *begin = OUTPUTS_BEGIN_MARK "\n";
     const char *end = "\n" OUTPUTS_END_MARK "\n";
+    const char *blanks = repeat(arena, ' ', 160 * 1024);
     const struct {
         const char *log, *reason;
     } rows[] = {
         {text_format(arena, "%sv=%s%s", begin, most, end), NULL},
+        {text_format(arena, "%sv=%s%s%s\n", begin, most, end, blanks), NULL},
+        {text_format(arena, "%sv=%s%s  ", begin, most, end), NULL},
+        {text_format(arena, "%sv=%sx%s%s\n", begin, most, end, blanks), "OutputTooLarge"},
+        {text_format(arena, "%sv=x%s", begin, blanks), "OutputLost"},
         {text_format(arena, "%sv=%sx%s", begin, most, end), "OutputTooLarge"},
         {text_format(arena, "%sv=%s", begin, most), "OutputLost"},
         {text_format(arena, "v=%s%s", most, end), "OutputLost"},
