@@ -10,9 +10,10 @@ from test_environments import IDLE, create, edit, plain, role, settled, transiti
 from test_pipelines import GATE, NAP, approve, pipeline, reaches
 from test_queues import held_by, queue
 
-from harness import REPO, condition
+from harness import REPO, condition, eventually
 from harness.checkout import build, clone
 from harness.namespace import PAWL_KINDS
+from harness.servers import Sink
 
 STORED = REPO / "test" / "unit" / "controllers" / "stored"
 VALUE = {"outputs": {"v": "int"}}
@@ -21,6 +22,18 @@ CACHED = {
     "steps": [step("a", ADD_ONE, inputs={"V": 6}, cache={"version": "1"}, **VALUE)],
     "outputs": {"v": "steps.a.outputs.v"},
 }
+
+
+@pytest.fixture
+def sink():
+    """Only an operator that has one stores `status.reported`."""
+    with Sink() as server:
+        yield server
+
+
+def is_reported(item):
+    _, changed, accepted, *_ = item["status"]["reported"].split(":")
+    return changed == accepted
 
 
 def finish_some(pawl):
@@ -79,6 +92,7 @@ def begin_standing_objects(pawl):
     step_reaches(pawl, "second", "hold")
     settled(pawl, "rig", "Running")
     pawl.wait("environment", "ended", lambda ended: condition(ended, "Finished") == "True")
+    pawl.wait("environment", "rig", is_reported)
 
 
 def downstream_ran(pawl, count):
@@ -132,10 +146,10 @@ def finish_standing_objects(pawl):
 
 @pytest.mark.slow
 @pytest.mark.exclusive
-def test_work_in_flight_survives_an_upgrade(cluster, namespace, tmp_path):
+def test_work_in_flight_survives_an_upgrade(cluster, namespace, sink, tmp_path):
     pawl = namespace
     old = clone(tmp_path / "old", os.environ.get("PAWL_TEST_UPGRADE_FROM", "HEAD~1"))
-    operator = pawl.add_operator()
+    operator = pawl.add_operator(f"--event-sink={sink.url}")
     new_program, operator.program = operator.program, build(old, "pawl-operator") / "pawl-operator"
     try:
         cluster.kubectl("apply", "--filename", old / "crds")
@@ -149,6 +163,7 @@ def test_work_in_flight_survives_an_upgrade(cluster, namespace, tmp_path):
     if name := os.environ.get("PAWL_TEST_RECORD"):
         record(pawl, name)
     before = {pod["metadata"]["uid"] for pod in pawl.pods_seen()}
+    sink.events.clear()
 
     operator.program = new_program
     operator.start()
@@ -159,4 +174,6 @@ def test_work_in_flight_survives_an_upgrade(cluster, namespace, tmp_path):
     assert [pod["labels"].get("pawl.dev/step") for pod in made] == ["c"]
     assert set(pawl.starts(by="pod").values()) == {1}
     assert pawl.get("deployment", "pool-workers")["status"]["readyReplicas"] == 1
+    eventually(lambda: "Configured" in sink.phases("rig"))
+    assert "Running" not in sink.phases("rig"), "the sink had that already"
     assert "changed the status that it was sent" not in operator.log()

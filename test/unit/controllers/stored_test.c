@@ -72,9 +72,10 @@ static const Request *plan_to_rest(World *world, Kind kind, const char *name) {
     return effect;
 }
 
-// A later version may say more, in other words, and pack its own state anew.
+// A later version may say more, in other words, and pack its own state anew. `reported` is the
+// runtime's to keep, not a planner's.
 static void assert_kept(Arena *arena, const char *path, const Json *stored, const Json *planned) {
-    static const char *const FREE[] = {"message", "state", "rev", "conditions"};
+    static const char *const FREE[] = {"message", "state", "rev", "conditions", "reported"};
     if (json_type_of(stored) == JSON_LIST) {
         for (size_t i = 0; i < json_count(stored); i++)
             assert_kept(arena, path, json_at(stored, i), json_at(planned, i));
