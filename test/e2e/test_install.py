@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from steps import held, holding, step
+from steps import held, holding, release, step
 from test_environments import IDLE, create, plain, settled
 from test_pipelines import NAP, pipeline
 from test_queues import queue
@@ -30,6 +30,11 @@ def write_overlay(directory, text):
     if not (directory.parent / "pawl").exists():
         (directory.parent / "pawl").symlink_to(REPO)
     return directory
+
+
+def one_namespace_overlay(directory, team):
+    text = manual("One namespace").replace("team-a", team.name)
+    return write_overlay(directory, text.partition("images:")[0])
 
 
 @pytest.fixture(scope="module")
@@ -146,8 +151,7 @@ def test_operators_for_one_namespace_each_share_a_cluster(cluster, image, namesp
         second.submit("early", NAP)
         for team in (namespace, second):
             assert "phase" not in second.get("workflow", "early")["status"]
-            text = manual("One namespace").replace("team-a", team.name)
-            overlay = write_overlay(tmp_path / team.name, text.partition("images:")[0])
+            overlay = one_namespace_overlay(tmp_path / team.name, team)
             made = json.loads(cluster.kubectl("apply", "-k", overlay, "--output=json").stdout)
             assert {item["metadata"].get("namespace") for item in made["items"]} == {team.name}
             team.apply(EXAMPLES / "hello.yaml")
@@ -177,6 +181,12 @@ def begin_work_of_every_kind(pawl):
     settled(pawl, "rig", "Running")
 
 
+def reinstall(cluster):
+    cluster.install()
+    cluster.control("restart", "controllers")  # for the garbage collector to see the kinds
+    vars(cluster).pop("operator_token", None)  # The account may be a new one.
+
+
 @pytest.mark.slow
 @pytest.mark.exclusive
 @pytest.mark.parametrize("heading", ["Uninstalling", "If the operator was removed first"])
@@ -195,6 +205,52 @@ def test_uninstalling_leaves_nothing(cluster, installed, namespace, tmp_path, he
         left = cluster.kubectl("get", "crds,namespaces,clusterroles,clusterrolebindings", "-oname")
         assert "pawl" not in left.stdout
     finally:
-        cluster.install()
-        cluster.control("restart", "controllers")  # for the garbage collector to see the kinds
-        vars(cluster).pop("operator_token", None)  # The account is a new one.
+        reinstall(cluster)
+
+
+def contents(namespace):
+    """The names of all in it but Events, which expire by themselves."""
+    kinds = namespace.kubectl("api-resources", "--namespaced", "--verbs=list", "-oname").stdout
+    lasting = ",".join(kind for kind in kinds.split() if not kind.startswith("events"))
+    return set(namespace.kubectl("get", lasting, "-oname").stdout.split())
+
+
+@pytest.mark.slow
+@pytest.mark.exclusive
+@pytest.mark.parametrize("was_removed_first", [False, True])
+def test_uninstalling_from_one_namespace_takes_all_of_its_own_and_no_more(
+    cluster, image, namespace, tmp_path, was_removed_first
+):
+    namespace.create({"kind": "Lease", "metadata": {"name": "another-program"}})
+    namespace.wait("configmap", "kube-root-ca.crt")
+    before = contents(namespace)
+    overlay = one_namespace_overlay(tmp_path / "pawl-install", namespace)
+    cluster.kubectl("apply", "-k", overlay)
+    with contextlib.closing(Namespace(cluster, "neighbour", tmp_path)) as neighbour:
+        neighbour.add_operator().start()
+        neighbour.submit("calm", {"steps": [held("a")]})
+        begin_work_of_every_kind(namespace)
+        if was_removed_first:
+            cluster.kubectl("delete", "-k", overlay, "--cascade=foreground")
+            namespace.kubectl("delete", "pawl", "--all", "--wait=false")
+            cluster.kubectl("apply", "-k", overlay)
+        script = manual("From one namespace").replace("team-a", namespace.name)
+        run("sh", "-ec", script, env=cluster.env, cwd=tmp_path)
+
+        eventually(lambda: contents(namespace) == before, "the namespace to be as it was")
+        release(neighbour, holding(neighbour, step="a"))
+        neighbour.succeeded("calm")
+        assert neighbour.starts() == {"a": 1}
+
+
+@pytest.mark.slow
+@pytest.mark.exclusive
+def test_uninstalling_what_operators_share_leaves_no_kind_or_role(cluster, tmp_path):
+    (tmp_path / "pawl").symlink_to(REPO)
+    try:
+        run("sh", "-ec", manual("What operators share"), env=cluster.env, cwd=tmp_path)
+        left = cluster.kubectl("get", "crds,clusterroles", "-oname").stdout.split()
+        # The tests' own operators use this role, which the overlay does not make.
+        assert [name.partition("/")[2] for name in left if "pawl" in name] == ["pawl-operator"]
+    finally:
+        reinstall(cluster)
