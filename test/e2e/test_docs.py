@@ -5,12 +5,14 @@ import re
 
 import pytest
 import yaml
+from steps import step_reaches
 
 from harness import REPO, workflow
 from harness.cluster import run
 
 README = REPO / "README.md"
 TUTORIAL = REPO / "docs" / "tutorial.md"
+PLUGIN = REPO / "docs" / "plugin.md"
 PAGES = [README, *sorted((REPO / "docs").glob("*.md"))]
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 
@@ -104,3 +106,25 @@ def test_the_tutorial_runs_as_printed(pawl, tmp_path):
         result = run("bash", "-c", shell + command, env=pawl.cluster.env)
         assert stable_part(result.stdout) == stable_part(printed), command
     assert pawl.starts(workflow="third") == {"add": 1}
+
+
+def without_times(view):
+    """The words of each line, less durations, rates and the timeline."""
+    return [re.sub(r"\b(\d+[ms])+\b|[\d.]+/\w+$|[━─]", "", line).split() for line in view]
+
+
+def test_the_watched_release_looks_as_printed(pawl):
+    command, created, *printed = blocks(PLUGIN, "console")[0].splitlines()
+    assert f"{command}\n{created}\n" in README.read_text()
+    env = pawl.cluster.env | {"LC_ALL": "C.UTF-8", "COLUMNS": "100"}
+    here = f" -n {pawl.name}"
+
+    def shell(line):
+        return run("sh", "-c", line + here, env=env, cwd=REPO).stdout.replace(here, "").splitlines()
+
+    assert shell(command.removeprefix("$ ").removesuffix(" --watch"))[0] == created
+    step_reaches(pawl, "release", "approve", phase="Waiting", reason="AwaitingSignal")
+    assert without_times(shell("kubectl pawl get release")) == without_times(printed)
+    shell(printed[-1].removeprefix("Try"))
+    pawl.succeeded("release")
+    assert pawl.step_logs("release", "publish") == "published 4f2a9c1\n"
