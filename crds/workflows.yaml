@@ -1557,83 +1557,20 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 maxLength: 63
         x-kubernetes-validations:
-        - fieldPath: .spec.steps
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.steps) ? has(oldSelf.spec.steps) && self.spec.steps == oldSelf.spec.steps : !has(oldSelf.spec.steps))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.finally
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.finally) ? has(oldSelf.spec.finally) && self.spec.finally == oldSelf.spec.finally : !has(oldSelf.spec.finally))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.finallyTimeout
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.finallyTimeout) ? has(oldSelf.spec.finallyTimeout) && self.spec.finallyTimeout == oldSelf.spec.finallyTimeout : !has(oldSelf.spec.finallyTimeout))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.params
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.params) ? has(oldSelf.spec.params) && self.spec.params == oldSelf.spec.params : !has(oldSelf.spec.params))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.requiredParams
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.requiredParams) ? has(oldSelf.spec.requiredParams) && self.spec.requiredParams == oldSelf.spec.requiredParams : !has(oldSelf.spec.requiredParams))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.outputs
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.outputs) ? has(oldSelf.spec.outputs) && self.spec.outputs == oldSelf.spec.outputs : !has(oldSelf.spec.outputs))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.defaults
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.defaults) ? has(oldSelf.spec.defaults) && self.spec.defaults == oldSelf.spec.defaults : !has(oldSelf.spec.defaults))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.parallelism
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.parallelism) ? has(oldSelf.spec.parallelism) && self.spec.parallelism == oldSelf.spec.parallelism : !has(oldSelf.spec.parallelism))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.failurePolicy
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.failurePolicy) ? has(oldSelf.spec.failurePolicy) && self.spec.failurePolicy == oldSelf.spec.failurePolicy : !has(oldSelf.spec.failurePolicy))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.timeout
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.timeout) ? has(oldSelf.spec.timeout) && self.spec.timeout == oldSelf.spec.timeout : !has(oldSelf.spec.timeout))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.workspace
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.workspace) ? has(oldSelf.spec.workspace) && self.spec.workspace == oldSelf.spec.workspace : !has(oldSelf.spec.workspace))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.keepPods
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.keepPods) ? has(oldSelf.spec.keepPods) && self.spec.keepPods == oldSelf.spec.keepPods : !has(oldSelf.spec.keepPods))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.ttl
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.ttl) ? has(oldSelf.spec.ttl) && self.spec.ttl == oldSelf.spec.ttl : !has(oldSelf.spec.ttl))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.queue
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.queue) ? has(oldSelf.spec.queue) && self.spec.queue == oldSelf.spec.queue : !has(oldSelf.spec.queue))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.queueKey
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.queueKey) ? has(oldSelf.spec.queueKey) && self.spec.queueKey == oldSelf.spec.queueKey : !has(oldSelf.spec.queueKey))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.priority
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.priority) ? has(oldSelf.spec.priority) && self.spec.priority == oldSelf.spec.priority : !has(oldSelf.spec.priority))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.pipeline
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.pipeline) ? has(oldSelf.spec.pipeline) && self.spec.pipeline == oldSelf.spec.pipeline : !has(oldSelf.spec.pipeline))'
-          message: cannot change after creation; create a new run instead
-          reason: FieldValueForbidden
-        - fieldPath: .spec.resumeFrom
-          rule: 'self.status.rev != oldSelf.status.rev || (has(self.spec.resumeFrom) ? has(oldSelf.spec.resumeFrom) && self.spec.resumeFrom == oldSelf.spec.resumeFrom : !has(oldSelf.spec.resumeFrom))'
-          message: cannot change after creation; create a new run instead
+        - fieldPath: .spec
+          rule: 'self.status.rev != oldSelf.status.rev || self.spec == oldSelf.spec || (has(self.spec.steps) ? has(oldSelf.spec.steps) && self.spec.steps == oldSelf.spec.steps : !has(oldSelf.spec.steps)) && (has(self.spec.finally) ? has(oldSelf.spec.finally) && self.spec.finally == oldSelf.spec.finally : !has(oldSelf.spec.finally)) && (has(self.spec.finallyTimeout) ? has(oldSelf.spec.finallyTimeout) && self.spec.finallyTimeout == oldSelf.spec.finallyTimeout : !has(oldSelf.spec.finallyTimeout)) && (has(self.spec.params) ? has(oldSelf.spec.params) && self.spec.params == oldSelf.spec.params : !has(oldSelf.spec.params)) && (has(self.spec.requiredParams) ? has(oldSelf.spec.requiredParams) && self.spec.requiredParams == oldSelf.spec.requiredParams : !has(oldSelf.spec.requiredParams)) && (has(self.spec.outputs) ? has(oldSelf.spec.outputs) && self.spec.outputs == oldSelf.spec.outputs : !has(oldSelf.spec.outputs)) && (has(self.spec.defaults) ? has(oldSelf.spec.defaults) && self.spec.defaults == oldSelf.spec.defaults
+            : !has(oldSelf.spec.defaults)) && (has(self.spec.parallelism) ? has(oldSelf.spec.parallelism) && self.spec.parallelism == oldSelf.spec.parallelism : !has(oldSelf.spec.parallelism)) && (has(self.spec.failurePolicy) ? has(oldSelf.spec.failurePolicy) && self.spec.failurePolicy == oldSelf.spec.failurePolicy : !has(oldSelf.spec.failurePolicy)) && (has(self.spec.timeout) ? has(oldSelf.spec.timeout) && self.spec.timeout == oldSelf.spec.timeout : !has(oldSelf.spec.timeout)) && (has(self.spec.workspace) ? has(oldSelf.spec.workspace) && self.spec.workspace == oldSelf.spec.workspace : !has(oldSelf.spec.workspace)) && (has(self.spec.keepPods) ? has(oldSelf.spec.keepPods) && self.spec.keepPods == oldSelf.spec.keepPods : !has(oldSelf.spec.keepPods)) && (has(self.spec.ttl) ? has(oldSelf.spec.ttl) && self.spec.ttl == oldSelf.spec.ttl : !has(oldSelf.spec.ttl)) && (has(self.spec.queue) ? has(oldSelf.spec.queue) && self.spec.queue == oldSelf.spec.queue : !has(oldSelf.spec.queue)) && (has(self.spec.queueKey)
+            ? has(oldSelf.spec.queueKey) && self.spec.queueKey == oldSelf.spec.queueKey : !has(oldSelf.spec.queueKey)) && (has(self.spec.priority) ? has(oldSelf.spec.priority) && self.spec.priority == oldSelf.spec.priority : !has(oldSelf.spec.priority)) && (has(self.spec.pipeline) ? has(oldSelf.spec.pipeline) && self.spec.pipeline == oldSelf.spec.pipeline : !has(oldSelf.spec.pipeline)) && (has(self.spec.resumeFrom) ? has(oldSelf.spec.resumeFrom) && self.spec.resumeFrom == oldSelf.spec.resumeFrom : !has(oldSelf.spec.resumeFrom))'
+          message: the definition cannot change after creation; create a new run instead
+          messageExpression: '''spec.'' + (!(has(self.spec.steps) ? has(oldSelf.spec.steps) && self.spec.steps == oldSelf.spec.steps : !has(oldSelf.spec.steps)) ? ''steps'' : !(has(self.spec.finally) ? has(oldSelf.spec.finally) && self.spec.finally == oldSelf.spec.finally : !has(oldSelf.spec.finally)) ? ''finally'' : !(has(self.spec.finallyTimeout) ? has(oldSelf.spec.finallyTimeout) && self.spec.finallyTimeout == oldSelf.spec.finallyTimeout : !has(oldSelf.spec.finallyTimeout)) ? ''finallyTimeout'' : !(has(self.spec.params) ? has(oldSelf.spec.params) && self.spec.params == oldSelf.spec.params : !has(oldSelf.spec.params)) ? ''params'' : !(has(self.spec.requiredParams) ? has(oldSelf.spec.requiredParams) && self.spec.requiredParams == oldSelf.spec.requiredParams : !has(oldSelf.spec.requiredParams)) ? ''requiredParams'' : !(has(self.spec.outputs) ? has(oldSelf.spec.outputs) && self.spec.outputs == oldSelf.spec.outputs : !has(oldSelf.spec.outputs)) ? ''outputs'' : !(has(self.spec.defaults) ? has(oldSelf.spec.defaults)
+            && self.spec.defaults == oldSelf.spec.defaults : !has(oldSelf.spec.defaults)) ? ''defaults'' : !(has(self.spec.parallelism) ? has(oldSelf.spec.parallelism) && self.spec.parallelism == oldSelf.spec.parallelism : !has(oldSelf.spec.parallelism)) ? ''parallelism'' : !(has(self.spec.failurePolicy) ? has(oldSelf.spec.failurePolicy) && self.spec.failurePolicy == oldSelf.spec.failurePolicy : !has(oldSelf.spec.failurePolicy)) ? ''failurePolicy'' : !(has(self.spec.timeout) ? has(oldSelf.spec.timeout) && self.spec.timeout == oldSelf.spec.timeout : !has(oldSelf.spec.timeout)) ? ''timeout'' : !(has(self.spec.workspace) ? has(oldSelf.spec.workspace) && self.spec.workspace == oldSelf.spec.workspace : !has(oldSelf.spec.workspace)) ? ''workspace'' : !(has(self.spec.keepPods) ? has(oldSelf.spec.keepPods) && self.spec.keepPods == oldSelf.spec.keepPods : !has(oldSelf.spec.keepPods)) ? ''keepPods'' : !(has(self.spec.ttl) ? has(oldSelf.spec.ttl) && self.spec.ttl == oldSelf.spec.ttl : !has(oldSelf.spec.ttl))
+            ? ''ttl'' : !(has(self.spec.queue) ? has(oldSelf.spec.queue) && self.spec.queue == oldSelf.spec.queue : !has(oldSelf.spec.queue)) ? ''queue'' : !(has(self.spec.queueKey) ? has(oldSelf.spec.queueKey) && self.spec.queueKey == oldSelf.spec.queueKey : !has(oldSelf.spec.queueKey)) ? ''queueKey'' : !(has(self.spec.priority) ? has(oldSelf.spec.priority) && self.spec.priority == oldSelf.spec.priority : !has(oldSelf.spec.priority)) ? ''priority'' : !(has(self.spec.pipeline) ? has(oldSelf.spec.pipeline) && self.spec.pipeline == oldSelf.spec.pipeline : !has(oldSelf.spec.pipeline)) ? ''pipeline'' : ''resumeFrom'') + '' cannot change after creation; create a new run instead'''
           reason: FieldValueForbidden
         - fieldPath: .spec.cancel
-          rule: self.status.rev != oldSelf.status.rev || !has(oldSelf.spec.cancel) || !oldSelf.spec.cancel || (has(self.spec.cancel) && self.spec.cancel)
+          rule: '!has(oldSelf.spec.cancel) || self.status.rev != oldSelf.status.rev || !oldSelf.spec.cancel || (has(self.spec.cancel) && self.spec.cancel)'
           message: cannot be taken back; to go on, create a run with resumeFrom
           reason: FieldValueForbidden
         - fieldPath: .spec.signals
-          rule: self.status.rev != oldSelf.status.rev || !has(oldSelf.spec.signals) || oldSelf.spec.signals.all(gate, has(self.spec.signals) && gate in self.spec.signals && self.spec.signals[gate] == oldSelf.spec.signals[gate])
+          rule: '!has(oldSelf.spec.signals) || self.status.rev != oldSelf.status.rev || oldSelf.spec.signals.all(gate, has(self.spec.signals) && gate in self.spec.signals && self.spec.signals[gate] == oldSelf.spec.signals[gate])'
           message: a signal is written once, and cannot be changed or removed
           reason: FieldValueForbidden

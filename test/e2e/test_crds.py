@@ -52,7 +52,7 @@ def test_no_field_of_a_definition_can_be_added_changed_or_removed(namespace):
         return refusal(namespace.patch, "workflow", name, [operation])
 
     for field, value in spec.items():
-        expected = f"spec.{field}: Forbidden: cannot change"
+        expected = f"spec.{field} cannot change"
         assert expected in refused("full", op="remove", path=f"/spec/{field}")
         assert expected in refused("bare", op="add", path=f"/spec/{field}", value=value)
     for path in (

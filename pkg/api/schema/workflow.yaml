@@ -18,13 +18,11 @@ Workflow:
     - {name: Message, type: string, jsonPath: .status.message}
     rules:
     - fieldPath: .spec.cancel
-      rule: >-
-        !has(oldSelf.spec.cancel) || !oldSelf.spec.cancel ||
-        (has(self.spec.cancel) && self.spec.cancel)
+      rule: '!oldSelf.spec.cancel || (has(self.spec.cancel) && self.spec.cancel)'
       message: cannot be taken back; to go on, create a run with resumeFrom
     - fieldPath: .spec.signals
       rule: >-
-        !has(oldSelf.spec.signals) || oldSelf.spec.signals.all(gate, has(self.spec.signals) &&
+        oldSelf.spec.signals.all(gate, has(self.spec.signals) &&
         gate in self.spec.signals && self.spec.signals[gate] == oldSelf.spec.signals[gate])
       message: a signal is written once, and cannot be changed or removed
 
