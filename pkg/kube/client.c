@@ -15,6 +15,8 @@
 
 enum {
     DEFAULT_IN_FLIGHT = 32,
+    // Enough to keep a server busy. More would only queue there, where others cannot overtake.
+    IN_FLIGHT_PER_FLOW = 12,
     RELAYED_IN_FLIGHT = 256,
     DEFAULT_BODY_BYTES = 16 << 20,
     MOST_TRIES = 5,
@@ -25,6 +27,7 @@ enum {
 typedef struct Flow {
     uint64_t id;
     KubeCall *calls;
+    size_t count;
     struct Flow *prev, *next;
     UT_hash_handle hh;
 } Flow;
@@ -32,7 +35,7 @@ typedef struct Flow {
 // Slots, and the flows that wait for one.
 typedef struct {
     Flow *flows_by_id, *turns;
-    size_t slots, slots_used;
+    size_t slots, slots_per_flow, slots_used;
 } Pool;
 
 typedef enum {
@@ -76,6 +79,7 @@ struct KubeClient {
 
     // What the server relays to a pod or a kubelet can hang for its whole timeout, so it is apart.
     Pool direct, relayed;
+    bool is_relayed_next; // to get a token
     KubeCall *admitted, *under_way;
     size_t queued_count;
     double tokens;
@@ -98,7 +102,7 @@ static void leave_list(KubeCall *call) {
         return;
     call->flow = NULL;
     client->queued_count--;
-    if (!flow->calls) {
+    if (!--flow->count) {
         HASH_DEL(call->pool->flows_by_id, flow);
         DL_DELETE(call->pool->turns, flow);
         free(flow);
@@ -125,6 +129,7 @@ static void enter(KubeCall *call, CallState state) {
     if (state == CALL_QUEUED) {
         call->flow = flow_with_id(call->pool, call->request.flow);
         call->list = &call->flow->calls;
+        call->flow->count++;
         client->queued_count++;
     }
     DL_APPEND(*call->list, call);
@@ -278,11 +283,11 @@ static void transmit(KubeCall *call, const Identity *identity) {
     call->transfer = client->io->http(client->io, &http);
 }
 
-static bool holds_slot_for(const KubeCall *calls, const Pool *pool, const Flow *flow) {
+static size_t slots_held(const KubeCall *calls, const Pool *pool, const Flow *flow) {
+    size_t count = 0;
     for (; calls; calls = calls->next)
-        if (calls->holds_slot && calls->pool == pool && calls->request.flow == flow->id)
-            return true;
-    return false;
+        count += calls->holds_slot && calls->pool == pool && calls->request.flow == flow->id;
+    return count;
 }
 
 // The last quarter of the slots goes to flows that hold none, so that one whose calls hang cannot
@@ -290,28 +295,37 @@ static bool holds_slot_for(const KubeCall *calls, const Pool *pool, const Flow *
 static Flow *next_turn(const KubeClient *client, const Pool *pool) {
     if (pool->slots_used >= pool->slots)
         return NULL;
-    Flow *flow = pool->turns;
-    if (pool->slots_used >= pool->slots - pool->slots / 4)
-        while (flow && (holds_slot_for(client->admitted, pool, flow) ||
-                        holds_slot_for(client->under_way, pool, flow)))
-            flow = flow->next;
-    return flow;
+    size_t most = pool->slots_used >= pool->slots - pool->slots / 4 ? 1 : pool->slots_per_flow;
+    for (Flow *flow = pool->turns; flow; flow = flow->next)
+        if (slots_held(client->admitted, pool, flow) + slots_held(client->under_way, pool, flow) <
+            most)
+            return flow;
+    return NULL;
+}
+
+// The pools take turns too, or calls to pods that keep failing could take every token.
+static Flow *next_flow(const KubeClient *client) {
+    Flow *direct = next_turn(client, &client->direct);
+    Flow *relayed = next_turn(client, &client->relayed);
+    return relayed && (client->is_relayed_next || !direct) ? relayed : direct;
 }
 
 // Admits one call of each flow in turn, for as long as there are slots and tokens.
-static void admit(KubeClient *client, Pool *pool) {
+static void admit(KubeClient *client) {
     const KubeClientOptions *options = &client->options;
     MonotonicTime now = client->io->monotonic_time(client->io);
     double earned = (double)(now.ms - client->refilled_at.ms) * options->qps / SECOND_MS;
     client->tokens = MIN(client->tokens + earned, (double)options->burst);
     client->refilled_at = now;
-    for (Flow *flow = next_turn(client, pool); flow; flow = next_turn(client, pool)) {
+    for (Flow *flow = next_flow(client); flow; flow = next_flow(client)) {
         if (client->tokens < 1) {
             double wait_ms = (1 - client->tokens) * SECOND_MS / options->qps;
             client->io->timer_start(client->io, client->dispatcher,
                                     (int64_t)MIN(wait_ms, (double)HOUR_MS) + 1);
             return;
         }
+        Pool *pool = flow->calls->pool;
+        client->is_relayed_next = pool == &client->direct;
         DL_DELETE(pool->turns, flow);
         DL_APPEND(pool->turns, flow);
         client->tokens--;
@@ -323,8 +337,7 @@ static void admit(KubeClient *client, Pool *pool) {
 
 static void dispatch(void *context) {
     KubeClient *client = context;
-    admit(client, &client->relayed);
-    admit(client, &client->direct);
+    admit(client);
     if (!client->admitted)
         return;
     Identity identity;
@@ -375,6 +388,12 @@ size_t kube_client_waiting(const KubeClient *client) {
     return client->queued_count;
 }
 
+size_t kube_flow_waiting(const KubeClient *client, uint64_t id) {
+    const Flow *flow = NULL;
+    HASH_FIND(hh, client->direct.flows_by_id, &id, sizeof id, flow);
+    return flow ? flow->count : 0;
+}
+
 Io *kube_client_io(const KubeClient *client) {
     return client->io;
 }
@@ -399,8 +418,8 @@ KubeClient *kube_client_new(Io *io, const Logger *logger, const KubeConfig *conf
             text_format(arena, "User-Agent: %s", text_or(options.user_agent, "pawl/" PAWL_VERSION)),
         .credentials = credentials_new(io, logger, config, dispatch_soon, client),
         .dispatcher = io->timer_new(io, dispatch, client),
-        .direct.slots = options.max_in_flight,
-        .relayed.slots = RELAYED_IN_FLIGHT,
+        .direct = {.slots = options.max_in_flight, .slots_per_flow = IN_FLIGHT_PER_FLOW},
+        .relayed = {.slots = RELAYED_IN_FLIGHT, .slots_per_flow = RELAYED_IN_FLIGHT},
         .tokens = (double)options.burst,
         .refilled_at = io->monotonic_time(io),
     };

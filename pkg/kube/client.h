@@ -96,3 +96,4 @@ void kube_cancel(KubeCall *call); // takes NULL; a write that was sent may still
 // Whether the call is still waiting for its turn, so that cancelling it leaves nothing in doubt.
 bool kube_call_is_waiting(const KubeCall *call);
 size_t kube_client_waiting(const KubeClient *client);
+size_t kube_flow_waiting(const KubeClient *client, uint64_t id); // not counting relayed calls

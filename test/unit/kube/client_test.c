@@ -72,11 +72,36 @@ static void the_bucket_allows_a_burst_and_then_a_rate(void **state) {
     Stage *stage = *state;
     stage_connect(stage, (KubeClientOptions){.qps = 10, .burst = 3});
     script_pass(stage->script, HOUR_MS);
-    for (int i = 0; i < 20; i++)
-        send_request(stage, (KubeRequest){.name = "p"});
+    for (uint64_t flow = 0; flow < 20; flow++)
+        send_request(stage, (KubeRequest){.name = "p", .flow = flow});
     assert_int_equal(stage_count(stage), 3);
     script_pass(stage->script, 1050);
     assert_int_equal(stage_count(stage), 13);
+}
+
+static void one_flow_leaves_most_slots_to_others(void **state) {
+    Stage *stage = *state;
+    stage_connect(stage, (KubeClientOptions){0});
+    for (int i = 0; i < 40; i++)
+        send_request(stage, (KubeRequest){.name = "wide", .flow = 1});
+    assert_int_equal(stage_count(stage), 12);
+    assert_int_equal(kube_flow_waiting(stage->client, 1), 28);
+    for (int i = 0; i < 5; i++)
+        send_request(stage, (KubeRequest){.name = "small", .flow = 2});
+    assert_int_equal(stage_count(stage), 17);
+    assert_int_equal(kube_flow_waiting(stage->client, 2), 0);
+}
+
+static void calls_to_pods_get_no_more_than_half_of_a_scarce_rate(void **state) {
+    Stage *stage = *state;
+    stage_connect(stage, (KubeClientOptions){.qps = 10, .burst = 1});
+    for (int i = 0; i < 20; i++) {
+        send_request(stage, (KubeRequest){.name = "relayed", .accept = KUBE_ACCEPT_ANY});
+        send_request(stage, (KubeRequest){.name = "direct"});
+    }
+    script_pass(stage->script, 950);
+    assert_int_equal(script_count(stage->script, "GET", "/relayed"), 5);
+    assert_int_equal(script_count(stage->script, "GET", "/direct"), 5);
 }
 
 static void only_what_was_not_acted_on_is_tried_again(void **state) {
@@ -233,6 +258,8 @@ int main(void) {
         STAGE_TEST(a_request_carries_its_headers_and_is_measured),
         STAGE_TEST(flows_take_turns_and_the_lease_skips_the_line),
         STAGE_TEST(the_bucket_allows_a_burst_and_then_a_rate),
+        STAGE_TEST(one_flow_leaves_most_slots_to_others),
+        STAGE_TEST(calls_to_pods_get_no_more_than_half_of_a_scarce_rate),
         STAGE_TEST(only_what_was_not_acted_on_is_tried_again),
         STAGE_TEST(each_try_of_a_write_asks_leave),
         STAGE_TEST(a_token_file_is_read_each_minute_and_after_a_401),
