@@ -9,16 +9,6 @@
 
 enum { LONGEST_SPELLED_WORD = 64 };
 
-Span span_of(const char *text) {
-    return (Span){text ? text : "", text ? strlen(text) : 0};
-}
-
-bool span_is(Span span, const char *text) {
-    Span other = span_of(text);
-    return span.length == other.length &&
-           (!span.length || memcmp(span.data, other.data, span.length) == 0);
-}
-
 bool span_split(Span *rest, char separator, Span *piece) {
     if (!rest->length)
         return false;

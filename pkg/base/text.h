@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdint.h>
+#include <string.h>
 
 // Bytes that someone else owns, not terminated.
 typedef struct {
@@ -15,8 +16,16 @@ typedef struct {
 
 typedef VECTOR(const char *) TextList;
 
-Span span_of(const char *text);
-bool span_is(Span span, const char *text);
+// Inline, so that a literal's length is known as it is compiled.
+static inline Span span_of(const char *text) {
+    return (Span){text ? text : "", text ? strlen(text) : 0};
+}
+
+static inline bool span_is(Span span, const char *text) {
+    Span other = span_of(text);
+    return span.length == other.length &&
+           (!span.length || memcmp(span.data, other.data, span.length) == 0);
+}
 
 // Takes what comes before the next `separator` off `rest`. False once `rest` is empty.
 bool span_split(Span *rest, char separator, Span *piece);

@@ -10,6 +10,10 @@
 
 enum { POOLED_CONNECTIONS = 128, LONGEST_WARNINGS_BYTES = 4096 };
 
+// With this many replies to come, the loop lets them gather: waking for each costs more than
+// reading it.
+enum { BUSY_REQUESTS = 8, GATHER_MS = 4 };
+
 typedef struct {
     Lanes *lanes;
     CURLM *multi; // NULL until it is needed
@@ -37,6 +41,7 @@ typedef struct Transfer {
 struct Lanes {
     System *system;
     Lane lane[HTTP_LANE_COUNT];
+    size_t request_count; // under way, and not streams
     Transfer *news;
     ev_timer news_event; // never started, only fed
 };
@@ -52,6 +57,15 @@ static void remove_news(Transfer *transfer) {
     transfer->news_prev = NULL;
 }
 
+static void count_request(const Transfer *transfer, bool has_begun) {
+    Lanes *lanes = transfer->lane->lanes;
+    if (transfer->on_data)
+        return;
+    lanes->request_count = has_begun ? lanes->request_count + 1 : lanes->request_count - 1;
+    bool is_busy = lanes->request_count >= BUSY_REQUESTS;
+    ev_set_io_collect_interval(lanes->system->loop, is_busy ? (double)GATHER_MS / SECOND_MS : 0);
+}
+
 static void leave_lane(Transfer *transfer) {
     if (!transfer->easy)
         return;
@@ -59,6 +73,7 @@ static void leave_lane(Transfer *transfer) {
     curl_easy_cleanup(transfer->easy);
     transfer->easy = NULL;
     DL_DELETE(transfer->lane->transfers, transfer);
+    count_request(transfer, false);
 }
 
 static void transfer_free(IoCall *call) {
@@ -252,6 +267,7 @@ IoCall *http_start(Io *io, const HttpRequest *request) {
     };
     system_add_call(system_of(io), &transfer->call);
     DL_APPEND(lane->transfers, transfer);
+    count_request(transfer, true);
 
     curl_easy_setopt(transfer->easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(transfer->easy, CURLOPT_ERRORBUFFER, transfer->failure);

@@ -63,7 +63,6 @@ struct Io {
 
     IoTimer *(*timer_new)(Io *io, void (*on_fire)(void *context), void *context);
     void (*timer_start)(Io *io, IoTimer *timer, int64_t delay_ms); // fires once; 0 is after I/O
-    void (*timer_stop)(Io *io, IoTimer *timer);
     void (*timer_free)(Io *io, IoTimer *timer);
 
     // These copy what they are given. on_done runs exactly once, unless the call is cancelled.

@@ -68,10 +68,6 @@ static IoTimer *timer_new(Io *io, void (*on_fire)(void *context), void *context)
     return timer;
 }
 
-static void timer_stop(Io *io, IoTimer *timer) {
-    ev_timer_stop(system_of(io)->loop, &timer->watcher);
-}
-
 static void timer_start(Io *io, IoTimer *timer, int64_t delay_ms) {
     struct ev_loop *loop = system_of(io)->loop;
     // Starting it anew would drop this turn's firing, and steady I/O could do so for ever.
@@ -86,7 +82,7 @@ static void timer_start(Io *io, IoTimer *timer, int64_t delay_ms) {
 
 static void timer_free(Io *io, IoTimer *timer) {
     if (timer)
-        timer_stop(io, timer);
+        ev_timer_stop(system_of(io)->loop, &timer->watcher);
     free(timer);
 }
 
@@ -150,7 +146,6 @@ Io *system_new(void) {
         .random = random_bits,
         .timer_new = timer_new,
         .timer_start = timer_start,
-        .timer_stop = timer_stop,
         .timer_free = timer_free,
         .http = http_start,
         .run = program_start,

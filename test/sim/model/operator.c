@@ -112,8 +112,8 @@ static void on_runtime_exit(void *context, RuntimeExit cause) {
 Operator *operator_new(Sim *sim) {
     Operator *process = ARENA_NEW(sim->arena, Operator);
     *process = (Operator){
-        .io = {wall_time, monotonic_time, random_bits, timer_new, timer_start, timer_stop,
-               timer_free, .read_file = read_file, .environment = environment},
+        .io = {wall_time, monotonic_time, random_bits, timer_new, timer_start, timer_free,
+               .read_file = read_file, .environment = environment},
         .sim = sim,
         .name = text_format(sim->arena, "operator-%zu", sim->operators.count),
         .options = {&process->io, &process->logger, &process->config, &CONTROLLERS,

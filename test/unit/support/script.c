@@ -102,8 +102,8 @@ static const char *environment(Io *io, const char *name) {
 
 Script *script_new(Arena *arena) {
     Script *script = ARENA_NEW(arena, Script);
-    *script = (Script){{wall_time, monotonic_time, no_jitter, timer_new, timer_start, timer_stop,
-                        timer_free, http, run, cancel, reconnect, read_file, environment},
+    *script = (Script){{wall_time, monotonic_time, no_jitter, timer_new, timer_start, timer_free,
+                        http, run, cancel, reconnect, read_file, environment},
                        arena,
                        .now_ms = SECOND_MS,
                        .wall_offset_ms = 20000 * DAY_MS,
