@@ -182,6 +182,7 @@ Reply plan_release(Plan *plan, const Object *object, const Json *labels) {
     Request request = {
         VERB_JSON_PATCH, object->kind, object->name,
         text_format(plan->arena, "%s %s", labels ? "label" : "release", object->uid)};
+    request.is_last_sight = text_equal(json_get_string(labels, LABEL_COMPLETED), "true");
     Reply reply = plan_recall(plan, request);
     if (reply.is_due)
         request.body = release_patch(plan->arena, object, position, labels);

@@ -34,8 +34,9 @@ typedef struct {
     const char *name;
     const char *tag; // tells apart requests about one object; a new tag gets a fresh answer
     const Json *body;
-    const char *uid;                             // delete
-    bool force;                                  // delete, with no grace period
+    bool is_last_sight; // a patch of metadata that takes the object out of the watch
+    const char *uid;    // delete
+    bool force;         // delete, with no grace period
     const char *label_selector, *field_selector; // list, delete all
     const char *container;                       // log
     int tail_lines;                              // log

@@ -88,6 +88,10 @@ Call *call_prepare(Arena *arena, const Request *request) {
     case VERB_MERGE_PATCH:
         out->method = KUBE_PATCH;
         out->body_type = request->verb == VERB_JSON_PATCH ? KUBE_JSON_PATCH : KUBE_MERGE_PATCH;
+        if (request->is_last_sight) {
+            out->query = CALL_UNCHECKED;
+            out->accept = KUBE_ACCEPT_METADATA;
+        }
         break;
     case VERB_DELETE:
         body = prepare_delete(arena, request, out);

@@ -4,6 +4,9 @@
 #include "kube/client.h"
 #include "plan/plan.h"
 
+// For writes in which only Pawl names the fields. It spares the server a search for unknown ones.
+#define CALL_UNCHECKED "fieldValidation=Ignore"
+
 typedef struct {
     Verb verb;
     KubeRequest request;   // all but its namespace and callback

@@ -17,6 +17,7 @@ enum {
     CHEAP_ROUND_MS = 2,
     REST_PER_ROUND_MS = 3,
     LONGEST_REST_MS = 1000,
+    BACKLOG_CALLS = 16,
 };
 
 typedef struct {
@@ -299,8 +300,20 @@ static void plan_and_act(Round *round) {
         carry_out(round);
 }
 
+// What a round would ask for could only join the line, so it waits, and then one write records
+// more. Each reply brings the object back here.
+static bool waits_for_backlog(Subject *subject) {
+    int64_t left_ms = subject->patient_until.ms - term_now(subject->term).ms;
+    if (left_ms <= 0 || subject_calls_waiting(subject) <= BACKLOG_CALLS)
+        return false;
+    task_set_alarm(&subject->task, left_ms);
+    return true;
+}
+
 void round_run(Subject *subject, int64_t waited_ms) {
     Term *term = subject->term;
+    if (waits_for_backlog(subject))
+        return;
     metrics_observe(term->owner.metrics, METRIC_WORK_QUEUE_SECONDS, NO_LABELS,
                     (double)waited_ms / SECOND_MS);
     if (subject->needs_read) {
@@ -308,6 +321,7 @@ void round_run(Subject *subject, int64_t waited_ms) {
         return;
     }
     subject->round_began = term_now(term);
+    subject->patient_until.ms = subject->round_began.ms + LONGEST_REST_MS;
     subject->round_called_at = subject->stirred_at.ms ? subject->stirred_at : subject->round_began;
     subject->stirred_at.ms = 0;
     Arena *arena = arena_new(ARENA_LIMIT_BYTES);

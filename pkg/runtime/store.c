@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "base/hash.h"
+#include "runtime/call.h"
 #include "runtime/requests.h"
 
 // etcd keeps the whole object anew with each write, until it next compacts.
@@ -150,6 +151,7 @@ static Write *begin_write(Subject *subject, Arena *arena, KubeRequest request) {
     Write *write = ARENA_NEW(arena, Write);
     request.kind = subject->kind;
     request.name = subject->name;
+    request.query = request.method == KUBE_GET ? NULL : CALL_UNCHECKED;
     request.flow = 1; // apart from the object's effects, so as not to wait behind them
     request.context = subject;
     request.on_done = on_response;

@@ -82,6 +82,7 @@ static void note_generation(Subject *subject, int64_t generation) {
         return;
     subject->generation = generation;
     requests_cancel_unsent(subject);
+    subject->patient_until.ms = 0;
     task_end_rest(&subject->task);
 }
 
@@ -117,9 +118,17 @@ void subject_take_turn(void *context, int64_t waited_ms) {
     subject->term->planning_uid = NULL;
 }
 
+static uint64_t flow_of(const Subject *subject) {
+    return hash_quick(span_of(subject->uid));
+}
+
+size_t subject_calls_waiting(const Subject *subject) {
+    return kube_flow_waiting(subject->term->client, flow_of(subject));
+}
+
 KubeCall *subject_send(Subject *subject, KubeRequest request) {
     request.namespace = subject->namespace;
-    request.flow += hash_quick(span_of(subject->uid));
+    request.flow += flow_of(subject);
     subject->call_count++;
     return kube_send(subject->term->client, &request);
 }

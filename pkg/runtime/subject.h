@@ -29,6 +29,7 @@ struct Subject {
 
     // For round.c.
     MonotonicTime deferred_since;
+    MonotonicTime patient_until; // a backlog of calls holds up the next round no longer
     bool has_deadline;
     char *failure; // a failed round that has yet to be counted in status
     char *last_failure;
@@ -55,6 +56,7 @@ void subject_take_turn(void *context, int64_t waited_ms); // the context is the 
 // be freed.
 KubeCall *subject_send(Subject *subject, KubeRequest request);
 void subject_end_call(Subject *subject);
+size_t subject_calls_waiting(const Subject *subject); // for their turn; its own writes do not count
 
 void subject_free(Subject *subject);
 

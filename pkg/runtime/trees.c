@@ -6,6 +6,7 @@
 
 enum {
     POOL_BUDGET_BYTES = 24 << 20,
+    POOL_MAX_TREES = 256, // so the budget is there for large objects, not filled by small ones
     MEMO_LIMIT_BYTES = 256 << 20,
     TREE_BYTES_PER_TEXT_BYTE = 20,
     IDLE_MS = 60 * 1000,
@@ -82,8 +83,10 @@ const Json *trees_status(Trees *trees, const Record *record) {
 }
 
 static void leave_pool(TreePool *pool, Trees *trees) {
-    if (trees->prev)
-        DL_DELETE(pool->oldest_first, trees);
+    if (!trees->prev)
+        return;
+    DL_DELETE(pool->oldest_first, trees);
+    pool->count--;
     pool->bytes -= trees->counted_bytes;
 }
 
@@ -101,7 +104,9 @@ void tree_pool_touch(TreePool *pool, Trees *trees, MonotonicTime now) {
         trees->status_bytes + (trees->memo.arena ? arena_used_bytes(trees->memo.arena) : 0);
     pool->bytes += trees->counted_bytes;
     DL_APPEND(pool->oldest_first, trees);
-    while (pool->bytes > POOL_BUDGET_BYTES && pool->oldest_first != trees)
+    pool->count++;
+    while ((pool->bytes > POOL_BUDGET_BYTES || pool->count > POOL_MAX_TREES) &&
+           pool->oldest_first != trees)
         tree_pool_drop(pool, pool->oldest_first);
 }
 

@@ -9,7 +9,7 @@ typedef struct Trees Trees;
 
 typedef struct {
     Trees *oldest_first;
-    size_t bytes;
+    size_t count, bytes;
 } TreePool;
 
 // Zero is empty.

@@ -2,6 +2,7 @@
 
 #include "workflow/child_attempt.h"
 #include "workflow/item_errors.h"
+#include "workflow/leftovers.h"
 #include "workflow/run_status.h"
 #include "workflow/scope.h"
 #include "workflow/task.h"
@@ -11,9 +12,6 @@
 
 // Items that end without an attempt, as when a large run is resumed.
 enum { REUSES_PER_ROUND = 10000 };
-
-// Launching would otherwise crowd out letting go, and finished pods would pile up in memory.
-enum { MOST_LEFTOVERS = 500 };
 
 #define GATHER_ADVICE "write the results to files in the workspace, named by PAWL_INDEX"
 
@@ -146,7 +144,7 @@ static bool is_doomed(const StepRun *step) {
 void fan_out_advance(Run *run, StepRun *step) {
     FanOut *fan_out = step->fan_out;
     int64_t width = step->step->for_each->parallelism;
-    if (run->leftovers - run->lingering >= MOST_LEFTOVERS)
+    if (leftovers_pile_up(run))
         return;
     while (fan_out->cursor < fan_out->total &&
            (int64_t)step->tasks.count + step->lingering < width && !is_doomed(step) &&

@@ -7,6 +7,8 @@
 #include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
 
+enum { CLEARED_BESIDE_WORK = 100, MOST_LEFTOVERS = 2000 };
+
 // `kubectl delete --cascade=orphan` has the garbage collector take what the run owns away from it.
 // The cache may not show that yet, so each is read once the collector is done.
 static bool may_be_orphaned(Run *run, const Object *object) {
@@ -95,10 +97,34 @@ static bool clear(Run *run, const Retention *retention, const Owned *owned) {
     return object->kind == KIND_POD || !object_is_deleting(object);
 }
 
+bool leftovers_pile_up(const Run *run) {
+    return run->leftovers - run->lingering >= MOST_LEFTOVERS;
+}
+
+// Not a failed pod: whether that is kept depends on how many have failed by the time it is let go.
+static bool can_wait(const Run *run, const Owned *owned) {
+    return !owned->is_claimed && owned->has_stopped && owned->object->kind == KIND_POD &&
+           (!run->failed_pods || is_success(run, owned->object));
+}
+
+// How many of those this round sees to. The run's own progress comes first. The rest get their
+// turn in the round that the replies bring, or that follows one full of launches.
+static int64_t allowance_of(const Run *run) {
+    if (!run->busy || object_is_deleting(run->self))
+        return INT64_MAX;
+    if (run->builds >= BUILDS_PER_ROUND)
+        return 0;
+    return leftovers_pile_up(run) ? INT64_MAX : CLEARED_BESIDE_WORK;
+}
+
 bool leftovers_clear(Run *run) {
     Retention retention = retention_of(run);
+    int64_t allowance = allowance_of(run);
     bool is_clear = true;
-    for (size_t i = 0; i < run->owned.count; i++)
-        is_clear &= !clear(run, &retention, &run->owned.items[i]);
+    for (size_t i = 0; i < run->owned.count; i++) {
+        const Owned *owned = &run->owned.items[i];
+        if ((can_wait(run, owned) && allowance-- <= 0) || clear(run, &retention, owned))
+            is_clear = false;
+    }
     return retention_prune(run, &retention, is_clear) && is_clear;
 }

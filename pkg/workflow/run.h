@@ -14,6 +14,9 @@
 
 enum { NO_INDEX = -1 };
 
+// Each manifest takes some 20 KiB until the round ends.
+enum { BUILDS_PER_ROUND = 200 };
+
 #define CAUSE_CANCELLED ((Cause){"Cancelled", "spec.cancel was set"})
 
 // How a task or a step ended.

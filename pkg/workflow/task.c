@@ -11,8 +11,6 @@
 
 #include <string.h>
 
-// As many as the runtime sends in a round.
-enum { BUILDS_PER_ROUND = 500 };
 enum { HTTP_SERVER_ERROR = 500 };
 
 static Reply recall_create(Run *run, const StepRun *step, const Task *task) {
@@ -113,14 +111,13 @@ void task_observe(Run *run, StepRun *step, Task *task) {
         child_attempt_observe(run, step, task);
 }
 
-static bool may_build(Run *run) {
-    if (run->builds >= BUILDS_PER_ROUND)
-        plan_wake_at(run->plan, run->now);
+static bool may_build(const Run *run) {
     return run->builds < BUILDS_PER_ROUND;
 }
 
 static const Json *build(Run *run, StepRun *step, const Task *task, Cause *failure) {
-    run->builds++;
+    if (++run->builds == BUILDS_PER_ROUND)
+        plan_wake_at(run->plan, run->now);
     return step->attempt_kind == KIND_POD ? pod_attempt_build(run, step, task, failure)
                                           : child_attempt_build(run, step, task, failure);
 }

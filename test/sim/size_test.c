@@ -64,13 +64,13 @@ static void every_other_item_fails_and_the_status_stays_small(void **state) {
     assert_int_equal(json_int(json_path(step, "items.succeeded"), 0), items / 2);
     assert_contains(json_string(sim_field(sim, KIND_WORKFLOW, "w", "status.message")), "exit 3");
     assert_int_equal(kubelet_starts(sim, "w", "a"), items);
-    assert_in_range(etcd_count(sim, KIND_POD), 1, 1000);
+    assert_in_range(etcd_count(sim, KIND_POD), 750, 1000);
     print_message("%" PRId64 " items in %s of virtual time: a status of at most %" PRId64
                   " bytes, %" PRId64 " versions of the run, %" PRId64 " writes in all\n",
                   items, duration_format(sim->arena, took_ms), meter->largest_status_bytes,
                   meter->versions, process->writes);
     assert_true(meter->largest_status_bytes < 256 * KIB);
-    assert_in_range(meter->most_watched_pods, 500, 2000);
+    assert_in_range(meter->most_watched_pods, 500, 3000);
 }
 
 static int64_t bytes_stored_for(int items) {

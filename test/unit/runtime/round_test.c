@@ -209,6 +209,7 @@ static void no_more_is_built_than_can_be_sent(void **state) {
     accept_write(f, "{'phase':'A','observedGeneration':1,'rev':1}");
     assert_int_equal(toy.bodies_built, 500);
     refuse(f, script_expect(f->script, "POST", "/pods"), 403, "Forbidden");
+    script_pass(f->script, SECOND_MS);
     assert_int_equal(toy.bodies_built, 501);
 
     // An edit voids what still waits in the client.
@@ -226,7 +227,27 @@ static void calls_that_hang_hold_up_no_other(void **state) {
     assert_int_equal(script_count(f->script, "POST", "/proxy"), 100);
     toy.phase = "B";
     touch(f, 1);
+    script_pass(f->script, SECOND_MS);
     accept_write(f, "{'phase':'B','observedGeneration':1,'rev':2}");
+}
+
+static void a_round_waits_for_its_backlog_unless_the_spec_changes(void **state) {
+    Fixture *f = start(*state, (Toy){"A", .pods = 40}, NULL);
+    accept_write(f, "{'phase':'A','observedGeneration':1,'rev':1}");
+    int rounds = toy.rounds;
+    // 12 are in flight, so 28 wait.
+    for (int waiting = 28; waiting > 16; waiting--) {
+        assert_int_equal(toy.rounds, rounds);
+        refuse(f, script_expect(f->script, "POST", "/pods"), 403, "Forbidden");
+    }
+    assert_int_equal(toy.rounds, rounds + 1);
+
+    toy.pods = 100;
+    touch(f, 1);
+    touch(f, 1);
+    assert_int_equal(toy.rounds, rounds + 2);
+    touch(f, 2);
+    assert_int_equal(toy.rounds, rounds + 3);
 }
 
 static void a_deferrable_change_waits_a_second_unless_an_effect_is_due(void **state) {
@@ -351,6 +372,7 @@ int main(void) {
         ARENA_TEST(a_reply_is_forgotten_only_by_a_stored_round),
         ARENA_TEST(no_more_is_built_than_can_be_sent),
         ARENA_TEST(calls_that_hang_hold_up_no_other),
+        ARENA_TEST(a_round_waits_for_its_backlog_unless_the_spec_changes),
         ARENA_TEST(a_deferrable_change_waits_a_second_unless_an_effect_is_due),
         ARENA_TEST(failed_rounds_are_counted_until_the_controller_gives_up),
         ARENA_TEST(a_crash_and_an_invalid_status_count_but_an_outage_does_not),
