@@ -128,6 +128,11 @@ bool object_is_completed(const Object *object) {
     return text_equal(object_label(object, LABEL_COMPLETED), "true");
 }
 
+bool object_is_completed_by_pawl(const Object *object) {
+    return object_is_completed(object) &&
+           text_equal(object_annotation(object, ANNOTATION_COMPLETED_UID), object->uid);
+}
+
 bool object_is_owned_by(const Object *object, const Object *owner) {
     return text_equal(object->owner.uid, owner->uid);
 }

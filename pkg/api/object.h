@@ -50,6 +50,7 @@ const char *object_annotation(const Object *object, const char *key);
 bool object_has_finalizer(const Object *object, const char *finalizer);
 bool object_is_deleting(const Object *object);
 bool object_is_completed(const Object *object);
+bool object_is_completed_by_pawl(const Object *object); // not a copy, nor labelled by hand
 bool object_is_owned_by(const Object *object, const Object *owner);
 
 // From 1 to 999999: enough of the UID to tell the object from a later one of the same name.

@@ -93,7 +93,7 @@ static void explain_step(const View *view, const RunTree *run, const Step *step,
     suggest_remedy(view, status);
     view_fact(view, "Log", STYLE_PLAIN, json_get_string(status, "logUrl"));
     const char *pod = json_get_string(status, "pod");
-    if (text_equal(json_get_string(status, "reason"), "AwaitingSignal") &&
+    if (text_equal(json_get_string(status, "reason"), REASON_AWAITING_SIGNAL) &&
         step->kind == STEP_WORKFLOW)
         view_command(view, "pawl approve %s", name); // the gate is in a child that was not read
     else if (json_get(status, "exitCode") || errors)

@@ -1,6 +1,7 @@
 // What the views share.
 #include "cli/view.h"
 
+#include "api/names.h"
 #include "cli/objects.h"
 
 enum { LABEL_WIDTH = 10 };
@@ -35,7 +36,7 @@ const char *view_cause(const View *view, const Json *status) {
     const char *reason = text_or(json_get_string(status, "reason"), "");
     const char *message = text_or(json_get_string(status, "message"), "");
     // These add nothing to their messages, and room is short.
-    static const char *const PLAIN[] = {"",          "Error",     "AwaitingSignal",
+    static const char *const PLAIN[] = {"",          "Error",     REASON_AWAITING_SIGNAL,
                                         "WhenFalse", "RunFailed", "DependencySkipped"};
     if (*message &&
         (text_index(reason, PLAIN, COUNT_OF(PLAIN)) >= 0 || text_contains(message, reason)))

@@ -53,8 +53,6 @@ struct KubeWatch {
 
 // Orders two resourceVersions of one kind, as strcmp would.
 static int compare_versions(const char *a, const char *b) {
-    a = text_or(a, "");
-    b = text_or(b, "");
     size_t a_length = strlen(a), b_length = strlen(b);
     return a_length == b_length ? strcmp(a, b) : a_length < b_length ? -1 : 1;
 }
@@ -76,7 +74,7 @@ static void end_handling(KubeWatch *watch) {
         release(watch);
 }
 
-// False if the callback restarted or freed the watch.
+// False if the callback freed the watch.
 static bool tell(KubeWatch *watch, void (*callback)(void *context)) {
     if (callback)
         callback(watch->options.context);

@@ -2,12 +2,11 @@
 // status does, so they give reasons and exit codes, and quote only what the user wrote for people.
 #include "report/notices.h"
 
+#include "api/names.h"
 #include "api/phase.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define GATE_REASON "AwaitingSignal"
 
 typedef struct {
     Arena *arena;
@@ -42,8 +41,8 @@ static bool is_quotable(const State *state) {
 static void add_step(Writer *writer, const StepChange *change) {
     Arena *arena = writer->arena;
     const State *before = &change->before, *after = &change->after;
-    bool was_gate = text_equal(before->reason, GATE_REASON);
-    if (!was_gate && text_equal(after->reason, GATE_REASON))
+    bool was_gate = text_equal(before->reason, REASON_AWAITING_SIGNAL);
+    if (!was_gate && text_equal(after->reason, REASON_AWAITING_SIGNAL))
         add(writer, (Notice){"GateWaiting",
                              text_format(arena, "Step %s waits for a signal: %s", change->step,
                                          text_or(after->message, "set spec.signals"))});

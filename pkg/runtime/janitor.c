@@ -14,12 +14,6 @@ static void release(Plan *plan) {
     plan_release(plan, self, labels);
 }
 
-// Not for a run that someone else has labelled: the sweep sends that one back to work.
-static bool was_completed_by_pawl(const Object *owner) {
-    return object_is_completed(owner) &&
-           text_equal(object_annotation(owner, ANNOTATION_COMPLETED_UID), owner->uid);
-}
-
 static void plan_orphan(Plan *plan) {
     const Object *self = plan->snapshot->self;
     if (self->owner.kind == KIND_NONE) {
@@ -33,7 +27,8 @@ static void plan_orphan(Plan *plan) {
         return;
     if (owner.state == REPLY_ABSENT || !object_is_owned_by(self, owner.object)) {
         release(plan);
-    } else if (!was_completed_by_pawl(owner.object)) {
+    } else if (!object_is_completed_by_pawl(owner.object)) {
+        // If someone else has labelled it, the sweep sends it back to work.
         plan_wake_at(plan, (WallTime){(period + 1) * OWNER_READ_PERIOD_MS});
     } else if (object_is_deleting(self)) {
         release(plan);

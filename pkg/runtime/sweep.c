@@ -91,8 +91,7 @@ static bool has_ended(Arena *scratch, const Object *run) {
 // Someone else put the label there, on a copy or on a run that Pawl has not finished with.
 static bool is_suspect(const Object *run) {
     return object_is_completed(run) &&
-           (!text_equal(object_annotation(run, ANNOTATION_COMPLETED_UID), run->uid) ||
-            object_has_finalizer(run, FINALIZER_CLEANUP));
+           (!object_is_completed_by_pawl(run) || object_has_finalizer(run, FINALIZER_CLEANUP));
 }
 
 static void strip_if_unfinished(Chore *chore, Arena *scratch, Span body) {

@@ -1,5 +1,7 @@
 #include "workflow/headline.h"
 
+#include "api/names.h"
+
 enum { HEADLINE_MAX_BYTES = 512 };
 
 Cause headline_of_step(const Run *run, const StepRun *step) {
@@ -38,7 +40,7 @@ static News news_of(const Run *run, const StepRun *step) {
         return NEWS_NONE;
     if (!step->cause.reason)
         return NEWS_PROGRESS;
-    if (text_equal(step->cause.reason, "AwaitingSignal"))
+    if (text_equal(step->cause.reason, REASON_AWAITING_SIGNAL))
         return NEWS_QUESTION;
     return step->phase == STEP_WAITING ? NEWS_WAIT : NEWS_STUCK;
 }

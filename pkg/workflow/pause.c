@@ -1,5 +1,6 @@
 #include "workflow/pause.h"
 
+#include "api/names.h"
 #include "workflow/attempt.h"
 #include "workflow/resume.h"
 #include "workflow/scope.h"
@@ -40,7 +41,7 @@ static void observe_gate(Run *run, StepRun *step) {
     const Json *value = json_get(signal, "value");
     if (!signal) {
         const char *question = text_printable(arena, span_of(step->step->gate_message));
-        step->cause = (Cause){"AwaitingSignal", text_or(question, "waiting for a signal")};
+        step->cause = (Cause){REASON_AWAITING_SIGNAL, text_or(question, "waiting for a signal")};
     } else if (!json_get_bool(signal, "approved")) {
         const char *why = value ? text_printable(arena, expr_value_text(arena, value)) : "";
         step_end(run, step,

@@ -149,11 +149,6 @@ typedef struct {
     bool is_urgent;                      // someone waits for the new status
 } Run;
 
-Run *run_load(Plan *plan);
-
-// Loads the definition's steps or, without a definition, those in the status.
-void run_load_steps(Run *run);
-
 void run_set_phase(Run *run, RunPhase phase);
 bool run_is_suspended(const Run *run);
 bool run_is_cancelled(const Run *run);

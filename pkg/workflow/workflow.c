@@ -4,6 +4,7 @@
 #include "api/names.h"
 #include "workflow/admission.h"
 #include "workflow/leftovers.h"
+#include "workflow/load.h"
 #include "workflow/origin.h"
 #include "workflow/phases.h"
 #include "workflow/resume.h"

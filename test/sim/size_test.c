@@ -73,6 +73,21 @@ static void every_other_item_fails_and_the_status_stays_small(void **state) {
     assert_in_range(meter->most_watched_pods, 500, 3000);
 }
 
+static void a_run_that_cannot_launch_fast_enough_lets_go_of_its_pods_later(void **state) {
+    Sim *sim = *state;
+    const Meter *meter = start_meter(sim);
+    Operator *process = operator_new(sim);
+    process->options.qps = 100;
+    operator_start(process);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               "{'keepPods': 'None', 'steps': [{'name': 'a', 'image': 'i', 'script': 'exit 0',"
+               " 'forEach': {'count': 1000, 'parallelism': 500}}]}");
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Succeeded", MINUTE_MS);
+    assert_in_range(meter->watched_pods, 500, 1000);
+    sim_expect_tidy(sim, MINUTE_MS);
+    assert_int_equal(etcd_count(sim, KIND_POD), 0);
+}
+
 static int64_t bytes_stored_for(int items) {
     Sim *sim = sim_new(1);
     const Meter *meter = start_meter(sim);
@@ -220,6 +235,7 @@ int main(void) {
         SIM_TEST(every_other_item_fails_and_the_status_stays_small),
         cmocka_unit_test(bytes_stored_grow_in_line_with_items),
         SIM_TEST(runs_that_wait_for_a_queue_write_nothing),
+        SIM_TEST(a_run_that_cannot_launch_fast_enough_lets_go_of_its_pods_later),
         SIM_TEST(a_status_that_the_api_server_refuses_ends_the_run),
         SIM_TEST(a_status_that_etcd_refuses_ends_the_run),
         SIM_TEST(a_run_that_outgrows_its_limit_ends_before_anyone_refuses),
