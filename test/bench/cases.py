@@ -27,6 +27,7 @@ TRIALS: dict[str, Callable[[Stage], Sample]] = {
     "runs": lambda stage: trials.pawl_runs(stage, 2000),
     "few runs": lambda stage: trials.pawl_runs(stage, 200),
     "runs with sink": trials.pawl_runs_with_sink,
+    "few items": lambda stage: trials.pawl_items(stage, 1000),
     "items": lambda stage: trials.pawl_items(stage, 10000),
     "many items": lambda stage: trials.pawl_items(stage, 100000),
     "pipelines": trials.idle_pipelines,
@@ -35,7 +36,9 @@ TRIALS: dict[str, Callable[[Stage], Sample]] = {
 }
 
 
-def ratio(title: str, ours: float, theirs: float, unit: str, bound: str, limit: float) -> Figure:
+def ratio(
+    title: str, ours: float, theirs: float, unit: str, bound: str | None = None, limit: float = 0
+) -> Figure:
     detail = f"{number(ours)} against {number(theirs)} {unit}"
     return Figure(title, ours / theirs, "x", bound, limit, detail)
 
@@ -47,7 +50,7 @@ def writes(title: str, sample: Sample, limit: float) -> Figure:
 
 def cpu(work: str, pawl: Sample, peer: Sample) -> Iterator[Figure]:
     yield Figure(f"Operator CPU per pod, {work}", pawl["cpu_ms"], "ms", "at most", 0.5)
-    if peer.get("cpu_ms"):
+    if peer["cpu_ms"]:
         title = f"Operator CPU / controller manager's, {work}"
         yield ratio(title, pawl["cpu_ms"], peer["cpu_ms"], "ms a pod", "under", 0.25)
 
@@ -99,8 +102,8 @@ def fan_out(bare: Sample, job: Sample, pawl: Sample) -> Iterator[Figure]:
     yield ratio(
         f"{work}: rate / Indexed Job's", pawl["rate"], job["rate"], "pods/s", "at least", 1.15
     )
-    detail = f"{number(pawl['rate'])} against {number(bare['rate'])} pods/s"
-    yield Figure(f"{work}: rate / bare client's", pawl["rate"] / bare["rate"], "x", detail=detail)
+    yield ratio(f"{work}: the same, clean-up included", pawl["tidy_rate"], job["rate"], "pods/s")
+    yield ratio(f"{work}: rate / bare client's", pawl["rate"], bare["rate"], "pods/s")
     yield writes("per item, pods kept", pawl, 2.1)
     yield from cpu(work, pawl, job)
     yield Figure(f"Peak memory, {work}", pawl["peak_mib"], "MiB", "at most", 32)
@@ -135,13 +138,21 @@ def sink(without: Sample, pawl: Sample) -> Iterator[Figure]:
 
 def items(pawl: Sample) -> Iterator[Figure]:
     work = f"{number(pawl['count'])} items"
-    yield Figure(f"{work}, pods deleted", pawl["rate"], "pods/s")
+    others = (
+        f"API server and etcd {number(pawl['server_ms'])}, stand-in {number(pawl['stand_in_ms'])}"
+    )
+    yield Figure(f"{work}, pods deleted", pawl["rate"], "pods/s", detail=f"CPU ms a pod: {others}")
     yield Figure(f"Peak memory, {work}", pawl["peak_mib"], "MiB", "under", 48)
     yield Figure(f"Largest status, {work}", pawl["status_kib"], "KiB", "under", 16)
     yield writes(f"per item, {work}, pods deleted", pawl, 3.1)
     title = f"Slowest one-step run beside {work}"
     detail = f"of {pawl['probes']:.0f}; their median is {number(pawl['probe_ms'])} ms"
     yield Figure(title, pawl["slowest_probe_ms"], "ms", "at most", 1000, detail)
+
+
+def some_items(few: Sample, some: Sample) -> Iterator[Figure]:
+    yield from items(some)
+    yield from growth("item", few, some)
 
 
 def many_items(few: Sample, many: Sample) -> Iterator[Figure]:
@@ -180,9 +191,7 @@ def finished_runs(sample: Sample) -> Iterator[Figure]:
 class Case:
     trials: tuple[str, ...]
     figures: Callable[..., Iterator[Figure]]  # takes a sample of each trial
-    about_s: (
-        int  # an estimate for one repeat on two cores, without the trials that earlier cases share
-    )
+    about_s: int  # one repeat on two cores, without the trials that earlier cases share
     has_node: bool = False
     is_long: bool = False
 
@@ -199,7 +208,7 @@ CASES = {
     "pipelines": Case(("pipelines",), pipelines, 25),
     "real-chain": Case(("real bare chain", "real chain"), real_chain, 50, has_node=True),
     "environment": Case(("environment",), environment, 30, has_node=True),
-    "items": Case(("items",), items, 80, is_long=True),
+    "items": Case(("few items", "items"), some_items, 100, is_long=True),
     "live-runs": Case(("live runs",), live_runs, 180, is_long=True),
     "finished-runs": Case(("finished runs",), finished_runs, 350, is_long=True),
     "many-items": Case(("items", "many items"), many_items, 720, is_long=True),

@@ -61,12 +61,14 @@ class Lab:
         self._has_node = has_node
         return True
 
-    def controller_manager_cpu_s(self) -> float | None:
+    def cpu_s(self, *components: str) -> float:
+        """Of those parts of the cluster together; 0 if it is not this lab's own."""
         if not self.is_own:
-            return None
-        stat = self._control("exec", "sh", "-c", 'cat "/proc/$(cat pids/controllers)/stat"')
-        user, system = stat.rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+            return 0
+        script = 'for name; do cat "/proc/$(cat "pids/$name")/stat"; done'
+        stats = self._control("exec", "sh", "-c", script, "-", *components).splitlines()
+        ticks = sum(int(time) for stat in stats for time in stat.rpartition(")")[2].split()[11:13])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def close(self) -> None:
         if self.is_own and self._has_node is not None:

@@ -22,6 +22,13 @@ REQUESTS = re.compile(r'pawl_api_requests_total\{verb="(\w+)",resource="([^"]*)"
 READS = ("get", "list", "watch")
 
 
+def process_cpu_s(pid: int) -> float:
+    clock = ctypes.c_int()
+    if LIBC.clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise BenchError(f"cannot read the CPU time of process {pid}")
+    return time.clock_gettime(clock.value)
+
+
 def pod_is_done(pod: Object) -> bool:
     return bool(pod["status"]["phase"] == "Succeeded")
 
@@ -200,17 +207,21 @@ class Stage(contextlib.ExitStack):
             before = now
             time.sleep(seconds)
 
-    def settle(self) -> None:
-        """Waits until the operator has cleaned up after every run."""
+    def wait_for_clean_up(self) -> None:
         unfinished = "pawl.dev/completed!=true"
         self.wait_until(lambda: not self.has_any("Workflow", labelSelector=unfinished))
+
+    def settle(self) -> None:
+        """Waits until the operator has cleaned up after every run, and sent its Events."""
+        self.wait_for_clean_up()
         self.wait_for_quiet(0.2)
 
     def cpu_s(self) -> float:
-        clock = ctypes.c_int()
-        if LIBC.clock_getcpuclockid(self._pid(), ctypes.byref(clock)):
-            raise BenchError("cannot read the operator's CPU time")
-        return time.clock_gettime(clock.value)
+        return process_cpu_s(self._pid())
+
+    def stand_in_cpu_s(self) -> float:
+        """Its work per pod never varies, so this shows how fast the machine was at the time."""
+        return process_cpu_s(self._stand_in.pid) if self._stand_in else 0
 
     def memory_mib(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self._pid()}/status").read_text()

@@ -21,6 +21,7 @@ LAYERS = 20
 # Work that takes milliseconds is timed this often in one trial, for the median.
 BRIEF_TRIES = 9
 PROBE_PAUSE_S = 8
+SERVER = ("apiserver", "etcd")
 
 
 def warm_up(stage: Stage, has_node: bool) -> None:
@@ -33,12 +34,18 @@ def warm_up(stage: Stage, has_node: bool) -> None:
 def costs(stage: Stage, units: int, work: Callable[[], float]) -> Sample:
     """What the operator spends on `work`, which returns its seconds, clean-up included."""
     writes, events = stage.writes(), stage.events()
-    memory, cpu = stage.memory_mib(), stage.cpu_s()
+    server, stand_in = stage.lab.cpu_s(*SERVER), stage.stand_in_cpu_s()
+    memory, cpu, start = stage.memory_mib(), stage.cpu_s(), time.perf_counter()
     seconds = work()
+    stage.wait_for_clean_up()
+    tidy_seconds = time.perf_counter() - start
     stage.settle()
     return {
         "seconds": seconds,
         "rate": units / seconds,
+        "tidy_rate": units / tidy_seconds,
+        "server_ms": 1000 * (stage.lab.cpu_s(*SERVER) - server) / units,
+        "stand_in_ms": 1000 * (stage.stand_in_cpu_s() - stand_in) / units,
         "cpu_ms": 1000 * (stage.cpu_s() - cpu) / units,
         "writes": (stage.writes() - writes) / units,
         "events": (stage.events() - events) / units,
@@ -94,13 +101,10 @@ def bare_fan_out(stage: Stage) -> Sample:
 
 
 def job_costs(stage: Stage, pods: int, work: Callable[[], float]) -> Sample:
-    before = stage.lab.controller_manager_cpu_s()
-    sample = {"rate": pods / work()}
-    after = stage.lab.controller_manager_cpu_s()
+    before = stage.lab.cpu_s("controllers")
+    rate = pods / work()
     stage.lab.left_behind += pods
-    if before is not None and after is not None:
-        sample["cpu_ms"] = 1000 * (after - before) / pods
-    return sample
+    return {"rate": rate, "cpu_ms": 1000 * (stage.lab.cpu_s("controllers") - before) / pods}
 
 
 def indexed_job(stage: Stage) -> Sample:
