@@ -112,6 +112,8 @@ def fan_out(bare: Sample, job: Sample, pawl: Sample) -> Iterator[Figure]:
 def layers(job: Sample, pawl: Sample, few: Sample) -> Iterator[Figure]:
     title = f"{number(pawl['count'])} steps in {trials.LAYERS} layers: rate / Indexed Job's"
     yield ratio(title, pawl["rate"], job["rate"], "pods/s", "at least", 0.6)
+    tidy = f"{number(pawl['count'])} steps: the same, clean-up included"
+    yield ratio(tidy, pawl["tidy_rate"], job["rate"], "pods/s")
     yield from growth("step", few, pawl)
 
 
@@ -119,6 +121,7 @@ def runs(jobs: Sample, pawl: Sample, few: Sample) -> Iterator[Figure]:
     work = f"{number(pawl['count'])} runs"
     title = f"{work} at once: rate / one-pod Jobs'"
     yield ratio(title, pawl["rate"], jobs["rate"], "a second", "at least", 1)
+    yield ratio(f"{work}: the same, clean-up included", pawl["tidy_rate"], jobs["rate"], "a second")
     yield writes(f"per one-step run, {work}", pawl, 6)
     yield from cpu(work, pawl, jobs)
     yield from growth("run", few, pawl)
@@ -138,10 +141,9 @@ def sink(without: Sample, pawl: Sample) -> Iterator[Figure]:
 
 def items(pawl: Sample) -> Iterator[Figure]:
     work = f"{number(pawl['count'])} items"
-    others = (
-        f"API server and etcd {number(pawl['server_ms'])}, stand-in {number(pawl['stand_in_ms'])}"
-    )
-    yield Figure(f"{work}, pods deleted", pawl["rate"], "pods/s", detail=f"CPU ms a pod: {others}")
+    server = f"API server and etcd {number(pawl['server_ms'])}, " if pawl["server_ms"] else ""
+    spent = f"CPU ms a pod: {server}stand-in {number(pawl['stand_in_ms'])}"
+    yield Figure(f"{work}, until all pods are deleted", pawl["rate"], "pods/s", detail=spent)
     yield Figure(f"Peak memory, {work}", pawl["peak_mib"], "MiB", "under", 48)
     yield Figure(f"Largest status, {work}", pawl["status_kib"], "KiB", "under", 16)
     yield writes(f"per item, {work}, pods deleted", pawl, 3.1)

@@ -57,6 +57,10 @@ def run_trial(lab: Lab, name: str, has_node: bool) -> Sample:
     return sample
 
 
+def summary(key: str, values: list[float]) -> float:
+    return max(values) if key.startswith("slowest") else median(values)
+
+
 def run_case(lab: Lab, case: Case, repeats: int, samples: dict[str, list[Sample]]) -> list[Figure]:
     """Trials take turns to go first. Those that an earlier case has run are not run again."""
     for repeat in range(repeats):
@@ -65,7 +69,7 @@ def run_case(lab: Lab, case: Case, repeats: int, samples: dict[str, list[Sample]
             if len(samples.setdefault(name, [])) <= repeat:
                 samples[name].append(run_trial(lab, name, case.has_node))
     medians = (
-        {key: median(sample[key] for sample in samples[name]) for key in samples[name][0]}
+        {key: summary(key, [sample[key] for sample in samples[name]]) for key in samples[name][0]}
         for name in case.trials
     )
     return list(case.figures(*medians))

@@ -193,9 +193,12 @@ def pawl_items(stage: Stage, full_items: int) -> Sample:
         with ThreadPoolExecutor(1) as pool:
             prober = pool.submit(probe)
             try:
-                seconds = stage.drive(
+                start = time.perf_counter()
+                stage.drive(
                     "Workflow", lambda name: stage.make.fan_out(name, items, parallelism, "None")
                 )
+                stage.wait_for_clean_up()
+                seconds = time.perf_counter() - start
             finally:
                 has_ended.set()
                 is_under_way.set()
