@@ -166,9 +166,10 @@ Record *cache_learn(Cache *cache, Kind kind, const char *namespace, Span text, R
         bool is_gone = is_removed(object, origin);
         if (is_gone)
             cache_learn_gone(cache, namespace, (Reference){kind, object->name, object->uid});
-        if (is_news(entry, identity) && version_is_newer(identity.version, shelf->reached))
-            store(entry, !is_gone && is_selected(shelf, object) ? record_share(record) : NULL,
-                  identity.version);
+        bool stays = !is_gone && is_selected(shelf, object);
+        if (is_news(entry, identity) && version_is_newer(identity.version, shelf->reached) &&
+            !(stays && origin == AFTER_LAST_PATCH))
+            store(entry, stays ? record_share(record) : NULL, identity.version);
     }
     entry_unpin(entry);
     return record;

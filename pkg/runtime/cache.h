@@ -19,7 +19,12 @@ void cache_advance(Shelf *shelf, Version reached);
 
 // From a reply that holds an object of any kind. The caller releases the result, which is NULL if
 // it holds none. After a patch or a delete, an object that nothing holds back is gone.
-typedef enum { AFTER_READ_OR_CREATE, AFTER_PATCH, AFTER_DELETE } ReplyOrigin;
+typedef enum {
+    AFTER_READ_OR_CREATE,
+    AFTER_PATCH,
+    AFTER_LAST_PATCH, // only metadata came back, which can take an object out of the cache, no more
+    AFTER_DELETE,
+} ReplyOrigin;
 Record *cache_learn(Cache *cache, Kind kind, const char *namespace, Span text, ReplyOrigin origin);
 
 // From a reply which shows that the object with this UID no longer exists.

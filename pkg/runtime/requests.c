@@ -163,21 +163,29 @@ static ReplyState state_of(Verb verb, const Error *cause) {
     return REPLY_REFUSED;
 }
 
+static bool yields_object(Verb verb) {
+    return verb == VERB_GET || verb == VERB_CREATE || verb == VERB_JSON_PATCH ||
+           verb == VERB_MERGE_PATCH;
+}
+
+static ReplyOrigin origin_of(const Call *call, Verb verb) {
+    if (verb == VERB_GET || verb == VERB_CREATE)
+        return AFTER_READ_OR_CREATE;
+    if (verb == VERB_DELETE)
+        return AFTER_DELETE;
+    return call->request.accept == KUBE_ACCEPT_METADATA ? AFTER_LAST_PATCH : AFTER_PATCH;
+}
+
 // Tells the cache what the answer says. Returns the object that it holds, if any.
 static Record *learn(Exchange *exchange, Verb verb, ReplyState state, Span body) {
     const Call *call = exchange->call;
     Cache *cache = exchange->subject->term->cache;
     const char *namespace = exchange->subject->namespace;
-    bool is_patch = verb == VERB_JSON_PATCH || verb == VERB_MERGE_PATCH;
-    if (!is_final(state) ||
-        !(is_patch || verb == VERB_GET || verb == VERB_CREATE || verb == VERB_DELETE))
+    if (!is_final(state) || !(yields_object(verb) || verb == VERB_DELETE))
         return NULL;
     Record *record = NULL;
     if (state == REPLY_PRESENT)
-        record = cache_learn(cache, call->request.kind, namespace, body,
-                             verb == VERB_DELETE ? AFTER_DELETE
-                             : is_patch          ? AFTER_PATCH
-                                                 : AFTER_READ_OR_CREATE);
+        record = cache_learn(cache, call->request.kind, namespace, body, origin_of(call, verb));
     // A delete that removes its object may answer with a Status.
     if (state == REPLY_ABSENT || (verb == VERB_DELETE && !record))
         cache_learn_gone(cache, namespace,
@@ -217,9 +225,7 @@ static void finish(Exchange *exchange, const KubeResponse *response) {
     Verb verb = exchange->is_looking ? VERB_GET : exchange->call->verb;
     ReplyState state = state_of(verb, &response->error);
     Record *record = learn(exchange, verb, state, response->body);
-    bool lacks_object = state == REPLY_PRESENT && !record &&
-                        (verb == VERB_GET || verb == VERB_CREATE || verb == VERB_JSON_PATCH ||
-                         verb == VERB_MERGE_PATCH);
+    bool lacks_object = state == REPLY_PRESENT && !record && yields_object(verb);
     if (lacks_object) {
         exchange->needs_look = exchange->call->verb == VERB_CREATE;
         set_outcome(exchange, REPLY_UNKNOWN, ERROR_UNKNOWN, response->status, "cannot be read");

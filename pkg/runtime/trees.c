@@ -6,7 +6,9 @@
 
 enum {
     POOL_BUDGET_BYTES = 24 << 20,
-    POOL_MAX_TREES = 256, // so the budget is there for large objects, not filled by small ones
+    // Past this many, small trees go: they are quickly made again, and would fill the budget.
+    POOL_MANY_TREES = 256,
+    SMALL_TREES_BYTES = 128 << 10,
     MEMO_LIMIT_BYTES = 256 << 20,
     TREE_BYTES_PER_TEXT_BYTE = 20,
     IDLE_MS = 60 * 1000,
@@ -105,9 +107,15 @@ void tree_pool_touch(TreePool *pool, Trees *trees, MonotonicTime now) {
     pool->bytes += trees->counted_bytes;
     DL_APPEND(pool->oldest_first, trees);
     pool->count++;
-    while ((pool->bytes > POOL_BUDGET_BYTES || pool->count > POOL_MAX_TREES) &&
-           pool->oldest_first != trees)
+    while (pool->bytes > POOL_BUDGET_BYTES && pool->oldest_first != trees)
         tree_pool_drop(pool, pool->oldest_first);
+    if (pool->count <= POOL_MANY_TREES)
+        return;
+    Trees *small = pool->oldest_first;
+    while (small != trees && small->counted_bytes > SMALL_TREES_BYTES)
+        small = small->next;
+    if (small != trees)
+        tree_pool_drop(pool, small);
 }
 
 void tree_pool_drop_idle(TreePool *pool, MonotonicTime now) {

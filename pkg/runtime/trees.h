@@ -38,7 +38,8 @@ void trees_empty_memo(Trees *trees);
 // Spares parsing the record's status, which equals `status`.
 void trees_adopt_status(Trees *trees, const Record *record, const Json *status);
 
-// Counts the trees as just used, and drops the oldest others while the pool is over its budget.
+// Counts the trees as just used, and drops the oldest others while the pool is over its budget,
+// or the oldest small one if it holds many.
 void tree_pool_touch(TreePool *pool, Trees *trees, MonotonicTime now);
 void tree_pool_drop(TreePool *pool, Trees *trees);
 void tree_pool_drop_idle(TreePool *pool, MonotonicTime now);

@@ -149,6 +149,8 @@ static void a_delete_hides_only_what_has_really_gone(void **state) {
         {AFTER_PATCH, DELETING, ""},
         {AFTER_PATCH, DELETING ",'deletionGracePeriodSeconds':30", "a@6"},
         {AFTER_PATCH, "", "a@6"},
+        {AFTER_LAST_PATCH, "", "a@5"},
+        {AFTER_LAST_PATCH, COMPLETED, ""},
         {AFTER_READ_OR_CREATE, DELETING, "a@6"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
