@@ -7,7 +7,13 @@
 #include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
 
-enum { CLEARED_BESIDE_WORK = 100, MOST_LEFTOVERS = 2000 };
+#include <stdlib.h>
+
+enum {
+    CLEARED_BESIDE_WORK = 100,
+    MOST_LEFTOVERS = 500,       // pods that are to be deleted burden the cluster while they wait
+    MOST_KEPT_LEFTOVERS = 2000, // those that stay anyway take only this process's memory
+};
 
 // `kubectl delete --cascade=orphan` has the garbage collector take what the run owns away from it.
 // The cache may not show that yet, so each is read once the collector is done.
@@ -98,7 +104,8 @@ static bool clear(Run *run, const Retention *retention, const Owned *owned) {
 }
 
 bool leftovers_pile_up(const Run *run) {
-    return run->leftovers - run->lingering >= MOST_LEFTOVERS;
+    bool all_stay = run->definition && run->definition->keep_pods == KEEP_ALL;
+    return run->leftovers - run->lingering >= (all_stay ? MOST_KEPT_LEFTOVERS : MOST_LEFTOVERS);
 }
 
 // Not a failed pod: whether that is kept depends on how many have failed by the time it is let go.
@@ -109,22 +116,48 @@ static bool can_wait(const Run *run, const Owned *owned) {
 
 // How many of those this round sees to. The run's own progress comes first. The rest get their
 // turn in the round that the replies bring, or that follows one full of launches.
-static int64_t allowance_of(const Run *run) {
-    if (!run->busy || object_is_deleting(run->self))
-        return INT64_MAX;
-    if (run->builds >= BUILDS_PER_ROUND)
-        return 0;
-    return leftovers_pile_up(run) ? INT64_MAX : CLEARED_BESIDE_WORK;
+static size_t allowance_of(const Run *run) {
+    if (!run->busy || object_is_deleting(run->self) || leftovers_pile_up(run))
+        return SIZE_MAX;
+    return run->builds >= BUILDS_PER_ROUND ? 0 : CLEARED_BESIDE_WORK;
+}
+
+typedef struct {
+    int64_t place;
+    const Owned *owned;
+} Waiter;
+
+// In the order in which they ended, which retention counts on, but those half gone come first.
+static Waiter waiter_of(const Owned *owned) {
+    int64_t version = 0;
+    bool has_place = !object_is_deleting(owned->object) &&
+                     span_to_int(span_of(owned->object->resource_version), &version);
+    return (Waiter){has_place ? version : 0, owned};
+}
+
+static int compare_waiters(const void *left, const void *right) {
+    const Waiter *a = left, *b = right;
+    if (a->place != b->place)
+        return a->place < b->place ? -1 : 1;
+    return (a->owned > b->owned) - (a->owned < b->owned);
 }
 
 bool leftovers_clear(Run *run) {
     Retention retention = retention_of(run);
-    int64_t allowance = allowance_of(run);
+    VECTOR(Waiter) line = {0};
     bool is_clear = true;
     for (size_t i = 0; i < run->owned.count; i++) {
         const Owned *owned = &run->owned.items[i];
-        if ((can_wait(run, owned) && allowance-- <= 0) || clear(run, &retention, owned))
-            is_clear = false;
+        if (can_wait(run, owned))
+            VECTOR_PUSH(run->arena, &line, waiter_of(owned));
+        else
+            is_clear &= !clear(run, &retention, owned);
     }
+    size_t allowance = allowance_of(run), served = MIN(line.count, allowance);
+    if (served)
+        qsort(line.items, line.count, sizeof *line.items, compare_waiters);
+    for (size_t i = 0; i < served; i++)
+        clear(run, &retention, line.items[i].owned);
+    is_clear &= !line.count;
     return retention_prune(run, &retention, is_clear) && is_clear;
 }

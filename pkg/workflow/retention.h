@@ -1,7 +1,7 @@
 // What stays after its work is done: finished pods (keepPods), and the run itself (ttl).
 //
-// A pod that is kept leaves the watch at once, labelled with its outcome and its place in the order
-// of finishing. So the oldest can later be deleted by label, with no list of them in status.
+// A pod that is kept leaves the watch when it is let go, labelled with its outcome and how many
+// went before it. So the oldest can later be deleted by label, with no list of them in status.
 #pragma once
 
 #include "workflow/run.h"

@@ -70,7 +70,7 @@ static void every_other_item_fails_and_the_status_stays_small(void **state) {
                   items, duration_format(sim->arena, took_ms), meter->largest_status_bytes,
                   meter->versions, process->writes);
     assert_true(meter->largest_status_bytes < 256 * KIB);
-    assert_in_range(meter->most_watched_pods, 500, 3000);
+    assert_in_range(meter->most_watched_pods, 500, 2000);
 }
 
 static void a_run_that_cannot_launch_fast_enough_lets_go_of_its_pods_later(void **state) {
@@ -80,12 +80,12 @@ static void a_run_that_cannot_launch_fast_enough_lets_go_of_its_pods_later(void 
     process->options.qps = 100;
     operator_start(process);
     sim_create(sim, KIND_WORKFLOW, "w",
-               "{'keepPods': 'None', 'steps': [{'name': 'a', 'image': 'i', 'script': 'exit 0',"
+               "{'keepPods': 'All', 'steps': [{'name': 'a', 'image': 'i', 'script': 'exit 0',"
                " 'forEach': {'count': 1000, 'parallelism': 500}}]}");
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Succeeded", MINUTE_MS);
     assert_in_range(meter->watched_pods, 500, 1000);
     sim_expect_tidy(sim, MINUTE_MS);
-    assert_int_equal(etcd_count(sim, KIND_POD), 0);
+    assert_int_equal(meter->watched_pods, 0);
 }
 
 static int64_t bytes_stored_for(int items) {
