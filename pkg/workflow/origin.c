@@ -1,10 +1,13 @@
 #include "workflow/origin.h"
 
 #include "api/names.h"
+#include "base/hash.h"
 
 #include <string.h>
 
 #define VERSION_MARK "v1 "
+
+enum { SEAL_DIGITS = 12 };
 
 RunMemo *origin_memo(const Run *run) {
     Memo *memo = run->plan->snapshot->memo;
@@ -13,14 +16,39 @@ RunMemo *origin_memo(const Run *run) {
     return memo->value;
 }
 
-const Json *origin_freeze(Arena *arena, const Json *spec) {
+static const Json *definition_in(Arena *arena, const Json *spec) {
     static const char *const LEFT_OUT[] = {"suspend", "cancel", "signals", "pipeline",
                                            "resumeFrom"};
     Json *definition = json_shallow_copy(arena, spec);
     for (size_t i = 0; i < COUNT_OF(LEFT_OUT); i++)
         json_remove(definition, LEFT_OUT[i]);
-    return json_new_string(arena,
-                           text_format(arena, VERSION_MARK "%s", json_encode(arena, definition)));
+    return definition;
+}
+
+const Json *origin_freeze(Arena *arena, const Json *spec) {
+    const char *text = json_encode(arena, definition_in(arena, spec));
+    return json_new_string(arena, text_format(arena, VERSION_MARK "%s", text));
+}
+
+static const char *seal_of(const Run *run) {
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    const char *text = json_encode_sorted(scratch, definition_in(scratch, run->spec));
+    const char *seal = hash_hex(run->arena, span_of(text), SEAL_DIGITS);
+    arena_free(scratch);
+    return seal;
+}
+
+bool origin_check_seal(Run *run, Cause *failure) {
+    if (!json_has(run->stored, "state") && json_has(run->spec, "steps"))
+        run->seal = seal_of(run);
+    else if (run->seal && !snapshot_spec_is_observed(run->plan->snapshot) &&
+             !text_equal(run->seal, seal_of(run))) {
+        *failure =
+            (Cause){"InvalidSpec", "spec: a key of the definition was renamed, but only suspend, "
+                                   "cancel and signals can change; create a new run instead"};
+        return false;
+    }
+    return true;
 }
 
 const Json *origin_spec(Arena *arena, const Json *spec, const Json *frozen) {

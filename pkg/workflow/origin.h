@@ -22,6 +22,10 @@ const Json *origin_spec(Arena *arena, const Json *spec, const Json *frozen);
 const Definition *origin_compile(Arena *arena, const Run *run, const Json *spec,
                                  Problems *problems);
 
+// The API server compares only the keys that two free-form objects share, so it lets a renamed one
+// through. The first round notes a hash of the definition, and each later edit is held against it.
+MUST_USE bool origin_check_seal(Run *run, Cause *failure);
+
 // Sets run->definition, from the memo if it can.
 MUST_USE bool origin_load(Run *run, Cause *failure);
 

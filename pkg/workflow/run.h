@@ -126,6 +126,7 @@ typedef struct {
     const Json *outputs;
     int64_t priority;   // from a frozen definition
     const Json *frozen; // the definition, when it does not come from the spec alone
+    const char *seal;   // a hash of the definition, when it does
     const char *workers_address, *source_uid;
     const char *source_pipeline; // which it joins by resuming one of its runs
     Workspace workspace;

@@ -25,6 +25,7 @@ static void decode_state(Run *run, Span state) {
     run->first_failure = packed_take_text(run->arena, &state, ';');
     run->source_uid = packed_take_text(run->arena, &state, ';');
     run->workers_address = packed_take_text(run->arena, &state, ';');
+    run->seal = packed_take_text(run->arena, &state, ';');
 }
 
 static const char *encode_state(const Run *run) {
@@ -37,6 +38,8 @@ static const char *encode_state(const Run *run) {
     packed_add_int(&out, ';', run->failed_pods);
     builder_format(&out, ";%s;%s;%s", text_or(run->first_failure, ""), text_or(run->source_uid, ""),
                    text_or(run->workers_address, ""));
+    if (run->seal)
+        builder_format(&out, ";%s", run->seal);
     return out.data;
 }
 

@@ -1,6 +1,8 @@
 // A run's status. What only Pawl reads is packed into its `state`:
 //
 //   v1;HALTED;STARTED_MS;FINALLY_MS;LAUNCHED_PODS;FAILED_PODS;FIRST_FAILURE;SOURCE_UID;WORKERS_ADDRESS
+//
+// It goes on with `;SEAL` if the run has one.
 #pragma once
 
 #include "workflow/run.h"

@@ -88,6 +88,8 @@ static bool wind_down(Run *run) {
 }
 
 static Preparation prepare(Run *run, Cause *why) {
+    if (!origin_check_seal(run, why))
+        return UNPREPARABLE;
     if (run->phase != RUN_PENDING) {
         resume_load(run, &(Cause){0});
         return origin_load(run, why) ? PREPARED : UNPREPARABLE;

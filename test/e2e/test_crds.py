@@ -1,9 +1,9 @@
-"""What the API server enforces by itself, with no operator."""
+"""What the API server enforces by itself, and the one edit that it leaves to the operator."""
 
 import pytest
 import yaml
 
-from harness import REPO, ApiError, workflow
+from harness import REPO, ApiError, eventually, workflow
 
 DEFINITION = """
 params: {list: [1, null], nested: {a: 1}}
@@ -69,6 +69,14 @@ def test_no_field_of_a_definition_can_be_added_changed_or_removed(namespace):
     # Only the status subresource can raise the counter that lets a write skip these rules.
     sneak = {"spec": {"ttl": "1s"}, "status": {"rev": 9}}
     assert "cannot change" in refusal(namespace.patch, "workflow", "full", sneak)
+
+
+def test_a_renamed_key_passes_the_server_and_fails_the_run(pawl):
+    pawl.submit("run", {"params": {"a": 1}, "steps": [{"name": "a", "gate": {}}]})
+    eventually(lambda: pawl.get("workflow", "run")["status"].get("reason") == "AwaitingSignal")
+    pawl.patch("workflow", "run", {"spec": {"params": {"a": None, "b": 2}}})
+    eventually(lambda: pawl.get("workflow", "run")["status"]["phase"] == "Failed")
+    assert pawl.get("workflow", "run")["status"]["reason"] == "InvalidSpec"
 
 
 def test_commands_act_once(namespace):

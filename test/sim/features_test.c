@@ -105,6 +105,41 @@ static void auto_keeps_a_thousand_pods_and_failures_first(void **state) {
     }
 }
 
+static void auto_keeps_the_newest_successes_of_a_run_that_is_behind(void **state) {
+    Sim *sim = *state;
+    sim->skips_schema = true;
+    Operator *process = operator_new(sim);
+    process->options.qps = 100;
+    operator_start(process);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("'steps': [{'name': 'a', 'script': 'exit 0',"
+                   " 'forEach': {'count': 1600, 'parallelism': 500}}]"));
+    sim_expect_tidy(sim, HOUR_MS);
+    StoredList pods = etcd_list(sim, sim->arena, KIND_POD);
+    int64_t kept = (int64_t)pods.count, oldest = INT64_MAX;
+    for (size_t i = 0; i < pods.count; i++) {
+        int64_t index = 0;
+        assert_true(span_to_int(span_of(stored_label(pods.items[i], LABEL_INDEX)), &index));
+        oldest = MIN(oldest, index);
+    }
+    assert_in_range(kept, 500, 1000);
+    assert_in_range(oldest, 1600 - kept - 100, 1600 - kept); // a few end out of turn
+}
+
+static void a_renamed_key_fails_the_run_but_a_command_does_not(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("'params': {'a': 1}, 'steps': [{'name': 'a', 'script': 'serve'}]"));
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.steps.a.phase", "Running", MINUTE_MS);
+    sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'suspend': true}}");
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.observedGeneration", "2", MINUTE_MS);
+    sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Running", 0);
+    sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'params': {'a': null, 'b': 1}}}");
+    expect(sim, "w", "reason", "InvalidSpec");
+    sim_expect_tidy(sim, MINUTE_MS);
+}
+
 static void outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod(void **state) {
     Sim *sim = *state;
     sim_operator(sim);
@@ -479,6 +514,8 @@ int main(void) {
         SIM_TEST(dependents_wait_for_an_item_that_timed_out_to_stop),
         SIM_TEST(an_item_with_bad_outputs_keeps_its_sample_pod),
         SIM_TEST(auto_keeps_a_thousand_pods_and_failures_first),
+        SIM_TEST(auto_keeps_the_newest_successes_of_a_run_that_is_behind),
+        SIM_TEST(a_renamed_key_fails_the_run_but_a_command_does_not),
         SIM_TEST(outputs_that_cannot_fit_in_a_run_fail_it_before_any_pod),
         SIM_TEST(a_log_that_cannot_be_read_is_shown_and_delays_no_cancel),
         SIM_TEST(a_failed_read_of_large_outputs_is_repeated_though_the_pod_is_deleted),
