@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "cli/arguments.h"
+#include "cli/failures.h"
 #include "cli/follower.h"
 #include "cli/run_tree.h"
 #include "pod/digest.h"
@@ -44,6 +45,7 @@ struct Logs {
     KubeWatch *watches[3]; // its own pods, and its descendants' pods and runs
     size_t lists_owed;
     Map runs, pods; // by UID
+    Failures failures;
     VECTOR(Member *) unread, opened;
     size_t streams;
 };
@@ -51,6 +53,10 @@ struct Logs {
 static int64_t label_number(const Json *object, const char *key) {
     int64_t number = 0;
     return span_to_int(span_of(label_of(object, key)), &number) ? number : -1;
+}
+
+static AttemptId attempt_of(const Member *pod) {
+    return (AttemptId){pod->parent_uid, pod->step, pod->index, pod->attempt};
 }
 
 static Member *remember(Logs *logs, Map *members, const Json *object) {
@@ -69,8 +75,10 @@ static Member *remember(Logs *logs, Map *members, const Json *object) {
                  .attempt = label_number(object, LABEL_ATTEMPT),
                  .created_at = json_get_time(json_get(object, "metadata"), "creationTimestamp")};
     map_put(members, text_copy(arena, uid), member);
-    if (members == &logs->pods)
+    if (members == &logs->pods) {
         VECTOR_PUSH(arena, &logs->unread, member);
+        failures_note_attempt(&logs->failures, attempt_of(member));
+    }
     return member;
 }
 
@@ -88,6 +96,7 @@ static void read_pod(Logs *logs, Member *member, const Json *pod) {
     member->has_failed = ending ? json_get_int(ending, "exitCode", 0) != 0 ||
                                       text_equal(json_get_string(ending, "reason"), "OOMKilled")
                                 : text_equal(string_at(pod, "status.phase"), "Failed");
+    member->has_failed |= text_equal(label_of(pod, LABEL_PHASE), "Failed");
     const char *obstacle =
         text_or(string_at(state, "waiting.reason"), string_at(pod, "status.reason"));
     if (!json_find(json_path(pod, "spec.containers"), "name", logs->container) &&
@@ -112,7 +121,9 @@ static void on_run(void *context, WatchEvent event, Span text) {
     (void)event;
     Logs *logs = context;
     Arena *scratch = arena_new(ARENA_UNLIMITED);
-    remember(logs, &logs->runs, json_parse_or_null(scratch, text));
+    const Json *run = json_parse_or_null(scratch, text);
+    remember(logs, &logs->runs, run);
+    failures_read_run(&logs->failures, run);
     arena_free(scratch);
     session_wake(logs->cli);
 }
@@ -162,7 +173,7 @@ static void list_and_watch(Logs *logs, bool has_children) {
         logs->watches[1] = kube_watch_new(cli->client, &options);
         options.kind = KIND_WORKFLOW;
         options.label_selector = family;
-        options.is_metadata_only = true;
+        options.is_metadata_only = !cli_switch(cli, FLAG_FAILED);
         options.on_object = on_run;
         logs->watches[2] = kube_watch_new(cli->client, &options);
     }
@@ -194,7 +205,8 @@ static bool is_chosen(const Logs *logs, const Member *const *chain, size_t depth
     }
     return depth > 0 && rest.length == 0 && has_index &&
            (logs->attempt < 0 || chain[0]->attempt == logs->attempt) &&
-           (chain[0]->has_failed || !cli_switch(logs->cli, FLAG_FAILED));
+           (!cli_switch(logs->cli, FLAG_FAILED) || chain[0]->has_failed ||
+            failures_include(&logs->failures, attempt_of(chain[0])));
 }
 
 // "step[3]/inner#2": item 3, its child run's step, the second attempt.
@@ -330,6 +342,8 @@ static void sort_unread(Logs *logs) {
 // Opens each log that is ready, waiting whenever `max_streams` are open. Pods may be added
 // meanwhile.
 static void open_ready_logs(Logs *logs, size_t max_streams, bool is_last_call) {
+    if (cli_switch(logs->cli, FLAG_FAILED))
+        failures_read_run(&logs->failures, logs->root.object);
     size_t kept = 0;
     for (size_t i = 0; i < logs->unread.count; i++) {
         Member *pod = logs->unread.items[i];
@@ -420,7 +434,8 @@ bool command_logs(Cli *cli) {
                  .step = cli_word(cli, 1),
                  .container = text_or(cli_flag(cli, FLAG_CONTAINER), MAIN_CONTAINER),
                  .runs = {.arena = cli->arena},
-                 .pods = {.arena = cli->arena}};
+                 .pods = {.arena = cli->arena},
+                 .failures = {.steps.arena = cli->arena, .newest_attempts.arena = cli->arena}};
     const Json *run = NULL;
     if (!read_number(cli, FLAG_INDEX, 0, &logs.index) ||
         !read_number(cli, FLAG_ATTEMPT, 1, &logs.attempt) ||

@@ -100,6 +100,46 @@ def test_run_fail_inspect_and_retry(pawl):
     assert pawl.starts() == {"count": 2, "inner": 3}
 
 
+def test_failed_logs_include_attempts_that_exited_0(pawl):
+    spec = """
+    steps:
+    - name: each
+      after: [mended, sub]
+      forEach: {count: 5, failurePolicy: Finish}
+      outputs: {v: int}
+      script: |
+        echo hi
+        case $PAWL_INDEX in
+        2) echo v=1 ;;
+        3) echo v=word ;;
+        4) printf 'v=%05000d' 1 ;;
+        esac >"$PAWL_OUTPUT"
+    - name: mended
+      forEach: {count: 1}
+      outputs: {v: int}
+      retry: {limit: 1, delay: 0s}
+      script: echo hi; [ "$PAWL_ATTEMPT" = 1 ] || echo v=1 >"$PAWL_OUTPUT"
+    - name: sub
+      allowFailure: true
+      workflow:
+        steps:
+        - {name: good, script: echo hi}
+        - {name: bad, after: [good], outputs: {v: int}, script: echo hi}
+    """
+    pawl.submit("quiet", spec)
+    errors = pawl.finished("quiet")["status"]["steps"]["each"]["errors"]
+    assert {error["reason"]: error["indexes"] for error in errors} == {
+        "OutputMissing": "0-1",
+        "OutputInvalid": "3",
+        "OutputTooLarge": "4",
+    }
+    (suggested,) = re.findall(r"kubectl (pawl logs .*)", plugin(pawl, "get", "quiet"))
+    items = [f"each[{index}] | hi" for index in (0, 1, 3, 4)]
+    assert pawl.cluster.kubectl(*suggested.split()).stdout.splitlines() == items
+    everything = plugin(pawl, "logs", "quiet", "--failed").splitlines()
+    assert sorted(everything) == [*items, "mended[0] | hi", "sub/bad | hi"]
+
+
 def test_steer_a_run(pawl):
     text = yaml.safe_dump(workflow("ask", GATES))
     plugin(pawl, "run", "-f", "-", stdin=text)
