@@ -80,15 +80,18 @@ static void check_workflow(Arena *arena, Sources *sources, const Source *source,
 static void check_spec(Cli *cli, Sources *sources, const Source *source, Kind kind,
                        Problems *problems) {
     const Json *spec = json_get(source->object, "spec");
+    const char *name = string_at(source->object, "metadata.name");
     // What the operator's flags allow is not known here, so all is allowed.
     Settings settings = {.max_items = FOR_EACH_MAX_ITEMS, .allow_ingress = true};
     if (kind == KIND_WORKFLOW) {
         check_workflow(cli->arena, sources, source, problems);
     } else if (kind == KIND_PIPELINE) {
         settings.zones = zones_new(cli->arena, cli->io);
-        pipeline_check(cli->arena, name_of(source->object), spec, &settings, problems);
+        pipeline_check(cli->arena, name, spec, &settings, problems);
     } else if (kind == KIND_ENVIRONMENT) {
-        environment_check(cli->arena, name_of(source->object), spec, &settings, problems);
+        // Only how the name begins is checked, and a generated one begins with its prefix.
+        name = text_or(name, string_at(source->object, "metadata.generateName"));
+        environment_check(cli->arena, name, spec, &settings, problems);
     }
 }
 

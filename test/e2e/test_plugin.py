@@ -310,6 +310,21 @@ def test_a_watch_outlasts_an_outage_and_sees_what_it_missed(namespace):
     assert watcher.returncode == 1
 
 
+def test_lint_judges_a_generated_name_by_its_prefix(cluster):
+    def problems(metadata):
+        spec = {"roles": [{"name": "sink", "image": "busybox:1", "script": "true"}]}
+        manifest = {"apiVersion": "pawl.dev/v1", "kind": "Environment", "metadata": metadata}
+        text = json.dumps(manifest | {"spec": spec})
+        report = cluster.kubectl("pawl", "lint", "-f", "-", "-o", "json", stdin=text, check=False)
+        return [problem["message"] for problem in json.loads(report.stdout)["problems"]]
+
+    assert problems({"generateName": "rig-"}) == []
+    assert problems({"generateName": "1st-"}) == [
+        "must begin with a letter, as it also names a Service"
+    ]
+    assert problems({"labels": {"a": "b"}}) == ["is required"]
+
+
 def test_help_and_version_need_no_cluster(cluster, tmp_path):
     def offline(*args, check=True):
         return cluster.kubectl("pawl", *args, f"--kubeconfig={tmp_path}/none", check=check)
