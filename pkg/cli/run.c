@@ -93,15 +93,28 @@ static bool create(Cli *cli, Json *manifest, Runs *runs) {
     return true;
 }
 
-static bool use_namespace_of(Cli *cli, const Json *manifest, bool is_chosen) {
-    const char *namespace = string_at(manifest, "metadata.namespace");
-    if (text_is_empty(namespace) || text_equal(namespace, cli->namespace))
-        return true;
-    if (is_chosen)
-        return cli_fail(cli, "the file puts %s in namespace %s, not in %s; remove one of the two",
-                        name_of(manifest), namespace, cli->namespace);
-    session_use_namespace(cli, namespace);
+// As kubectl does: the object's own, else that of -n, else the context's.
+static bool use_namespace_of(Cli *cli, const Json *object) {
+    if (!session_connect(cli))
+        return false;
+    const char *chosen = string_at(object, "metadata.namespace");
+    if (text_is_empty(chosen))
+        chosen = cli_flag(cli, FLAG_NAMESPACE);
+    session_use_namespace(cli, text_is_empty(chosen) ? cli->config.namespace : chosen);
     return true;
+}
+
+// -n binds every Workflow in the files, and so does the run that they resume.
+static bool check_namespace(Cli *cli, const Json *manifest, const char *resume_from) {
+    if (!session_connect(cli))
+        return false;
+    const char *namespace = string_at(manifest, "metadata.namespace");
+    bool is_bound = resume_from || !text_is_empty(cli_flag(cli, FLAG_NAMESPACE));
+    if (!is_bound || text_is_empty(namespace) || text_equal(namespace, cli->namespace))
+        return true;
+    return cli_fail(cli, "the file puts %s in namespace %s, not in %s; remove one of the two",
+                    *name_of(manifest) ? name_of(manifest) : "a Workflow", namespace,
+                    cli->namespace);
 }
 
 // Starts nothing unless every Workflow in the files is sound.
@@ -119,8 +132,7 @@ static bool start_from_files(Cli *cli, const char *resume_from, Runs *runs) {
             Json *spec = json_edit_object(manifest, "spec");
             if (resume_from)
                 json_put_string(spec, "resumeFrom", resume_from);
-            bool is_chosen = cli_flag(cli, FLAG_NAMESPACE) || resume_from || manifests.count;
-            if (!session_connect(cli) || !use_namespace_of(cli, manifest, is_chosen) ||
+            if (!check_namespace(cli, manifest, resume_from) || !use_namespace_of(cli, manifest) ||
                 !complete_spec(cli, spec))
                 return false;
         }
@@ -138,7 +150,7 @@ static bool start_from_files(Cli *cli, const char *resume_from, Runs *runs) {
     if (sources.foreign_count)
         cli_note("warning: only Workflows are started; kubectl apply the file for the rest");
     for (size_t i = 0; i < manifests.count; i++) {
-        if (!create(cli, manifests.items[i], runs))
+        if (!use_namespace_of(cli, manifests.items[i]) || !create(cli, manifests.items[i], runs))
             return false;
     }
     return true;
@@ -162,7 +174,8 @@ static bool start_from_object(Cli *cli, const Json *origin, const char *field, R
 static bool watch_if_asked(Cli *cli, const Runs *runs) {
     bool have_succeeded = true;
     for (size_t i = 0; cli_switch(cli, FLAG_WATCH) && i < runs->count; i++)
-        have_succeeded &= watch_object(cli, runs->items[i], false);
+        have_succeeded &=
+            use_namespace_of(cli, runs->items[i]) && watch_object(cli, runs->items[i], false);
     return have_succeeded;
 }
 

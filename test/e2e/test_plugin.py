@@ -13,6 +13,7 @@ import termios
 import yaml
 
 from harness import eventually, workflow
+from harness.namespace import Namespace
 from harness.waiting import TIMEOUT
 
 REPORT = """
@@ -138,6 +139,33 @@ def test_failed_logs_include_attempts_that_exited_0(pawl):
     assert pawl.cluster.kubectl(*suggested.split()).stdout.splitlines() == items
     everything = plugin(pawl, "logs", "quiet", "--failed").splitlines()
     assert sorted(everything) == [*items, "mended[0] | hi", "sub/bad | hi"]
+
+
+def test_each_run_starts_in_the_namespace_that_kubectl_would_use(pawl, tmp_path):
+    def names(namespace):
+        return sorted(run["metadata"]["name"] for run in namespace.list("workflows"))
+
+    view = pawl.cluster.kubectl("config", "view", "--minify", "--flatten", "--output=json")
+    config = json.loads(view.stdout)
+    config["contexts"][0]["context"]["namespace"] = pawl.name
+    (tmp_path / "config").write_text(json.dumps(config))
+    (tmp_path / "prod").mkdir()
+    prod = Namespace(pawl.cluster, "prod", tmp_path / "prod")
+    try:
+        prod.add_operator().start()
+        runs = [workflow(name, "steps: [{name: nap, sleep: 1s}]") for name in "abc"]
+        for run in runs[::2]:
+            run["metadata"]["namespace"] = prod.name
+        text = yaml.safe_dump_all(runs)
+        refusal = plugin(pawl, "run", "-f", "-", stdin=text, code=1)
+        assert f"puts a in namespace {prod.name}, not in {pawl.name}" in refusal
+        assert (names(prod), names(pawl)) == ([], [])
+
+        flags = ("-f", "-", "--watch", f"--kubeconfig={tmp_path}/config")
+        pawl.cluster.kubectl("pawl", "run", *flags, stdin=text)
+        assert (names(prod), names(pawl)) == (["a", "c"], ["b"])
+    finally:
+        prod.close()
 
 
 def test_steer_a_run(pawl):
