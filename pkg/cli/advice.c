@@ -6,6 +6,9 @@
 
 enum { UNSEEN_MS = 5 * SECOND_MS, MAX_STEPS_EXPLAINED = 3, CAUSE_BYTES = 1000 };
 
+// Their namespace depends on the install, and a user may not be allowed to search them all.
+#define OPERATOR_PODS "-n NAMESPACE -l app.kubernetes.io/name=pawl-operator"
+
 // Each names the reasons that it serves, with a space around each.
 static const char *const REMEDIES[][2] = {
     {" OOMKilled ", "Raise resources.limits.memory, or set retry.growMemory."},
@@ -33,7 +36,8 @@ static const char *const REMEDIES[][2] = {
     {" WaitingForPipeline ", "See what it waits for: kubectl pawl get pipeline/NAME"},
     {" ServiceEnded ", "Keep the service's program in the foreground until it is stopped."},
     {" TooLarge ", "Use forEach or child runs, and pass large values as files."},
-    {" SystemError ", "Read the operator's log: kubectl logs -n pawl-system deploy/pawl-operator"},
+    {" SystemError ",
+     "Read the operator's log, where Pawl is installed: kubectl logs --tail=100 " OPERATOR_PODS},
 };
 
 typedef struct {
@@ -134,7 +138,8 @@ static void explain_silence(const View *view, const RunTree *tree) {
         return;
     view_fact(view, "Why", STYLE_WARN,
               "No operator has seen this run. It may be down, or watch other namespaces.");
-    view_fact(view, "Try", STYLE_BOLD, "kubectl get pods -n pawl-system");
+    view_fact(view, "Try", STYLE_PLAIN,
+              "Look for it where Pawl is installed: kubectl get pods " OPERATOR_PODS);
 }
 
 void view_advice(const View *view, const RunTree *tree) {

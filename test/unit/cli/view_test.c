@@ -98,7 +98,10 @@ static void a_tall_run_keeps_its_active_steps_in_view(void **state) {
 
 static void advice_says_why_and_what_to_try(void **state) {
     static const char *const CASES[][3] = {
-        {"", "No operator has seen this run", "kubectl get pods -n pawl-system"},
+        {"", "No operator has seen this run",
+         "installed: kubectl get pods -n NAMESPACE -l app.kubernetes.io/name=pawl-operator"},
+        {"'phase': 'Failed', 'reason': 'SystemError'", "where Pawl is installed",
+         "kubectl logs --tail=100 -n NAMESPACE -l app.kubernetes.io/name=pawl-operator"},
         {"'phase': 'Failed', 'reason': 'InvalidSpec', 'message': 'spec.x'",
          "Why       InvalidSpec: spec.x", "kubectl pawl lint"},
         {"'phase': 'Failed', 'steps': {'a': {'phase': 'Failed', 'reason': 'OOMKilled', 'exitCode': "
