@@ -12,7 +12,7 @@ import termios
 
 import yaml
 
-from harness import eventually, workflow
+from harness import REPO, eventually, workflow
 from harness.namespace import Namespace
 from harness.waiting import TIMEOUT
 
@@ -351,6 +351,15 @@ def test_lint_judges_a_generated_name_by_its_prefix(cluster):
         "must begin with a letter, as it also names a Service"
     ]
     assert problems({"labels": {"a": "b"}}) == ["is required"]
+
+
+def test_the_manuals_lint_sample_is_what_lint_prints(cluster, tmp_path):
+    manual = (REPO / "docs" / "plugin.md").read_text()
+    sample = re.search(r"\$ cat run.yaml\n(.*?)\$ kubectl (.*?)\n(.*?)```", manual, re.DOTALL)
+    text, command, printed = sample.groups()
+    (tmp_path / "run.yaml").write_text(text)
+    words = command.replace("run.yaml", f"{tmp_path}/run.yaml").split()
+    assert cluster.kubectl(*words, check=False).stdout.replace(f"{tmp_path}/", "") == printed
 
 
 def test_help_and_version_need_no_cluster(cluster, tmp_path):
