@@ -1,6 +1,7 @@
 #include "cli/get.h"
 
 #include "api/names.h"
+#include "cli/display.h"
 #include "cli/follower.h"
 #include "cli/view.h"
 

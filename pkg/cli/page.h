@@ -2,20 +2,7 @@
 // terminal or pass its right edge.
 #pragma once
 
-#include "base/text.h"
-
-typedef struct {
-    bool is_terminal;
-    bool is_live; // it can move its cursor
-    bool has_color, has_unicode;
-    size_t columns, rows; // 0: no limit
-} Terminal;
-
-// Of standard output, as it is now. Call it before any Page is used.
-Terminal terminal_probe(void);
-
-// Flushes standard output, and says whether a write to it has failed, as when a pipe has closed.
-bool output_is_broken(void);
+#include "cli/terminal.h"
 
 typedef enum {
     STYLE_PLAIN,
@@ -54,15 +41,3 @@ void page_heading(Page *page, const char *text);              // after a blank l
 void page_table(Page *page, const TextList *cells, size_t columns);
 
 void page_print(const Page *page);
-
-// Redraws a page in place.
-typedef struct {
-    Terminal terminal;
-    size_t lines;
-} Display;
-
-// Only the last page of a display may be taller than the terminal; any other is cut to fit.
-void display_show(Display *display, const Page *page, bool is_last);
-
-// A line of a program's log, less the control characters that `terminal` would obey.
-Span terminal_defuse(Arena *arena, Span line);
