@@ -66,8 +66,3 @@ Cause item_errors_summary(Arena *arena, const FanOut *fan_out) {
     return (Cause){text_or(json_get_string(json_at(fan_out->errors, 0), "reason"), "Error"),
                    out.data};
 }
-
-bool item_errors_name_pod(const StepRun *step, const char *pod) {
-    const Json *groups = step->fan_out ? step->fan_out->errors : json_get(step->stored, "errors");
-    return json_find(groups, "pod", pod) != NULL;
-}

@@ -11,5 +11,4 @@ Cause item_errors_summary(Arena *arena, const FanOut *fan_out);
 const char *item_errors_kind(Arena *arena, const char *reason,
                              int exit_code); // "exit 3", "Timeout"
 void item_errors_list(Builder *out, const FanOut *fan_out,
-                      bool with_samples);                        // ": [0-4,9]: exit 3"
-bool item_errors_name_pod(const StepRun *step, const char *pod); // as a sample
+                      bool with_samples); // ": [0-4,9]: exit 3"

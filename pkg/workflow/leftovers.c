@@ -3,9 +3,9 @@
 #include "api/names.h"
 #include "pod/digest.h"
 #include "workflow/attempt.h"
-#include "workflow/item_errors.h"
 #include "workflow/pod_attempt.h"
 #include "workflow/retention.h"
+#include "workflow/step_status.h"
 
 #include <stdlib.h>
 
@@ -39,12 +39,25 @@ static void stop_pod(Run *run, const Object *pod) {
         plan_delete(run->plan, pod);
 }
 
-// A pod that exited 0 with bad outputs failed its step, and is kept as a failure.
+static bool item_has_failed(Arena *arena, StepRun *step, int64_t index) {
+    // A step that has ended is loaded without its items.
+    if (!step->fan_out && json_has(step->stored, "errors")) {
+        StepRun whole = {0};
+        step_status_decode(arena, step->stored, true, &whole);
+        step->fan_out = whole.fan_out;
+    }
+    FanOut *fan_out = step->fan_out;
+    return fan_out && fan_out->failed &&
+           index_set_has(arena, &fan_out->unsuccessful, fan_out->total, index);
+}
+
+// A pod that exited 0 with bad outputs failed its step or item, and is kept as a failure.
 static bool is_success(const Run *run, const Object *pod) {
-    const StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
+    StepRun *step = map_get(&run->steps_by_name, object_label(pod, LABEL_STEP));
+    int64_t index = 0;
+    bool is_item = span_to_int(span_of(object_label(pod, LABEL_INDEX)), &index);
     bool is_to_blame =
-        step && (object_label(pod, LABEL_INDEX) ? item_errors_name_pod(step, pod->name)
-                                                : step->phase == STEP_FAILED);
+        step && (is_item ? item_has_failed(run->arena, step, index) : step->phase == STEP_FAILED);
     return !is_to_blame && verdict_of(run, pod).kind == VERDICT_SUCCEEDED;
 }
 

@@ -74,17 +74,17 @@ static void dependents_wait_for_an_item_that_timed_out_to_stop(void **state) {
     expect(sim, "w", "phase", "Succeeded");
 }
 
-static void an_item_with_bad_outputs_keeps_its_sample_pod(void **state) {
+static void items_with_bad_outputs_keep_their_pods(void **state) {
     Sim *sim = *state;
     sim_operator(sim);
     sim_create(sim, KIND_WORKFLOW, "w",
                RUN("'keepPods': 'Failed', 'failurePolicy': 'Finish', 'steps': [{'name': 'a',"
-                   " 'forEach': {'count': 3}, 'outputs': {'v': 'int'},"
-                   " 'script': 'if $PAWL_INDEX != 1 output v=1'}]"));
+                   " 'forEach': {'count': 60, 'parallelism': 7}, 'outputs': {'v': 'int'},"
+                   " 'script': 'if $PAWL_INDEX %% 2 output v=1'}]"));
     expect(sim, "w", "reason", "OutputMissing");
     sim_expect_tidy(sim, MINUTE_MS);
-    assert_int_equal(etcd_count(sim, KIND_POD), 1);
-    assert_string_equal(stored_label(etcd_first(sim, KIND_POD), LABEL_INDEX), "1");
+    assert_int_equal(etcd_count(sim, KIND_POD), 30);
+    assert_int_equal(count_pods(sim, "Failed"), 30);
 }
 
 static void auto_keeps_a_thousand_pods_and_failures_first(void **state) {
@@ -512,7 +512,7 @@ int main(void) {
         SIM_TEST(items_that_end_in_reverse_feed_a_second_loop_in_order),
         SIM_TEST(items_show_why_they_failed_and_why_they_wait),
         SIM_TEST(dependents_wait_for_an_item_that_timed_out_to_stop),
-        SIM_TEST(an_item_with_bad_outputs_keeps_its_sample_pod),
+        SIM_TEST(items_with_bad_outputs_keep_their_pods),
         SIM_TEST(auto_keeps_a_thousand_pods_and_failures_first),
         SIM_TEST(auto_keeps_the_newest_successes_of_a_run_that_is_behind),
         SIM_TEST(a_renamed_key_fails_the_run_but_a_command_does_not),
