@@ -82,6 +82,58 @@ static const Json *without_rivals(Arena *arena, const Json *defaults, const Json
     return copy;
 }
 
+// `keys` ends with NULL.
+static Json *edit_path(Json *object, const char *const *keys) {
+    for (; *keys; keys++)
+        object = json_edit_object(object, *keys);
+    return object;
+}
+
+// Takes the keys of `own` out of the map at `keys`. With none in common, `defaults` stays as it is.
+static const Json *without_keys(Arena *arena, const Json *defaults, const char *const *keys,
+                                const Json *own) {
+    const Json *inherited = defaults;
+    for (const char *const *key = keys; *key; key++)
+        inherited = json_get(inherited, *key);
+    Json *kept = NULL;
+    for (JsonMember member = json_members(inherited); json_next(&member);) {
+        if (!json_get(own, member.key))
+            continue;
+        if (!kept) {
+            Json *copy = json_shallow_copy(arena, defaults);
+            kept = edit_path(copy, keys);
+            defaults = copy;
+        }
+        json_remove(kept, member.key);
+    }
+    return defaults;
+}
+
+static const Json *env_by_name(Arena *arena, const Json *env) {
+    Json *by_name = json_new_object(arena);
+    for (size_t i = 0; i < json_count(env); i++)
+        json_set(by_name, text_or(json_get_string(json_at(env, i), "name"), ""), json_at(env, i));
+    return by_name;
+}
+
+// In a pod an expression's value replaces a plain one, so an inherited expression must give way.
+static const Json *without_rival_expressions(Arena *arena, const Json *defaults,
+                                             const Json *settings) {
+    const struct {
+        const char *keys[4];
+        const Json *own;
+    } rivals[] = {
+        {{"computed", "resources", "requests"}, json_path(settings, "resources.requests")},
+        {{"computed", "resources", "limits"}, json_path(settings, "resources.limits")},
+        {{"computed", "nodeSelector"}, json_path(settings, "pod.spec.nodeSelector")},
+        {{"inputs"},
+         json_get(defaults, "inputs") ? env_by_name(arena, json_get(settings, "env")) : NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(rivals); i++)
+        defaults = without_keys(arena, defaults, rivals[i].keys, rivals[i].own);
+    return defaults;
+}
+
 const Json *defaults_apply(Compiler *compiler, const Json *settings) {
     if (json_type_of(compiler->defaults) != JSON_OBJECT)
         return settings;
@@ -90,8 +142,9 @@ const Json *defaults_apply(Compiler *compiler, const Json *settings) {
     if (!can_afford(compiler))
         return settings;
     Arena *arena = compiler->arena;
-    const Json *merged =
-        json_overlay(arena, without_rivals(arena, compiler->defaults, settings), settings);
+    const Json *inherited = without_rivals(arena, compiler->defaults, settings);
+    inherited = without_rival_expressions(arena, inherited, settings);
+    const Json *merged = json_overlay(arena, inherited, settings);
     if (!json_get(compiler->defaults, "env"))
         return merged;
     Json *copy = json_shallow_copy(arena, merged);

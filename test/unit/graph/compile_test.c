@@ -90,6 +90,21 @@ static void a_step_wins_over_defaults(void **state) {
         {"'env': [{'name': 'A', 'value': '1'}]", "'inputs': {'A': 2}",
          "'env': [], 'inputs': {'A': 2}"},
         {"'computed': {'image': '`x`'}", "'args': []", "'computed': {}, 'args': []"},
+        {"'computed': {'resources': {'limits': {'memory': '1', 'cpu': '2'},"
+         " 'requests': {'memory': '3', 'cpu': '4'}}}",
+         "'resources': {'limits': {'memory': '8Gi'}, 'requests': {'cpu': 5}}",
+         "'resources': {'limits': {'memory': '8Gi'}, 'requests': {'cpu': 5}},"
+         " 'computed': {'resources': {'limits': {'cpu': '2'}, 'requests': {'memory': '3'}}}"},
+        {"'computed': {'nodeSelector': {'a.b/c': '1', 'd': '2'}}",
+         "'args': [], 'pod': {'spec': {'nodeSelector': {'a.b/c': 'x'}}}",
+         "'args': [], 'pod': {'spec': {'nodeSelector': {'a.b/c': 'x'}}},"
+         " 'computed': {'nodeSelector': {'d': '2'}}"},
+        {"'inputs': {'A': 1, 'B': 2}", "'env': [{'name': 'A', 'value': 'own'}]",
+         "'env': [{'name': 'A', 'value': 'own'}], 'inputs': {'B': 2}"},
+        {"'inputs': {'A': 1}, 'computed': {'nodeSelector': {'d': '2'}}",
+         "'env': [{'name': 'B'}], 'resources': {'limits': {'cpu': 1}}",
+         "'env': [{'name': 'B'}], 'resources': {'limits': {'cpu': 1}}, 'inputs': {'A': 1},"
+         " 'computed': {'nodeSelector': {'d': '2'}}"},
         {"'readinessProbe': {'exec': {}, 'periodSeconds': 1}", "'readinessProbe': {'grpc': {}}",
          "'readinessProbe': {'grpc': {}, 'periodSeconds': 1}"},
         {"'cache': {}, 'outputs': {'a': 'int'}", "'service': true", "'service': true"},
@@ -102,6 +117,25 @@ static void a_step_wins_over_defaults(void **state) {
         assert_json(*state, compile_valid(*state, fields, NULL)->steps->fields,
                     text_format(*state, "{'name': 'a', 'image': 'i', %s}", CASES[i][2]));
     }
+}
+
+static void an_expression_gives_way_only_where_it_is_overridden(void **state) {
+    const Definition *definition = compile_valid(
+        *state,
+        "'defaults': {'image': 'i', 'inputs': {'A': 1},"
+        " 'computed': {'resources': {'limits': {'cpu': '2'}}}}, 'steps': ["
+        " {'name': 'a', 'env': [{'name': 'A'}], 'resources': {'limits': {'cpu': 1}}},"
+        " {'name': 'b', 'args': []},"
+        " {'name': 'c', 'workflow': {'steps': [{'name': 'a', 'args': []}],"
+        "  'defaults': {'env': [{'name': 'A'}], 'resources': {'limits': {'cpu': 1}}}}}]",
+        NULL);
+    const Step *step = definition->steps;
+    assert_int_equal(step[0].inputs.count + step[0].computed.count, 0);
+    assert_int_equal(step[1].inputs.count, 1);
+    assert_int_equal(step[1].computed.count, 1);
+    assert_json(*state, json_get(step[2].child_spec, "defaults"),
+                "{'image': 'i', 'env': [{'name': 'A'}], 'resources': {'limits': {'cpu': 1}},"
+                " 'inputs': {}, 'computed': {'resources': {'limits': {}}}}");
 }
 
 static void inline_children_inherit(void **state) {
@@ -170,6 +204,7 @@ int main(void) {
         ARENA_TEST(absent_fields_get_their_defaults),
         ARENA_TEST(settings_are_read),
         ARENA_TEST(a_step_wins_over_defaults),
+        ARENA_TEST(an_expression_gives_way_only_where_it_is_overridden),
         ARENA_TEST(inline_children_inherit),
         ARENA_TEST(a_template_is_filled_in),
         ARENA_TEST(shape_does_not_multiply_the_cost),
