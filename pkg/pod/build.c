@@ -31,7 +31,8 @@ enum {
 // stopped child, as the image need not have `sleep`. `head` spares the log an oversized file.
 //
 // Some versions of containerd drop what is still in the pipes to the log when a container exits.
-// Those hold 160 KiB at most, so once that many blanks are written, the end mark has left them.
+// With pages of 4 KiB those hold 160 KiB at most, so once that many blanks are written, the end
+// mark has left them. Larger pages make larger pipes, which this does not fill.
 static const char OUTPUTS_SCRIPT[] =
     "exec 2>/dev/null\n"
     "show() {\n"
@@ -46,8 +47,10 @@ static const char OUTPUTS_SCRIPT[] =
     "true >" TRAP_IS_SET_FILE "\n"
     "sh -c 'kill -s STOP $$' & wait\n";
 
-// `main` may end before the sidecar has set its trap, and a signal sent then would be lost.
-static const char OUTPUTS_PRE_STOP[] = "until [ -e " TRAP_IS_SET_FILE " ]; do sleep 1; done";
+// `main` may end before the sidecar has set its trap, and a signal sent then would be lost. In an
+// image without `sleep` the loop spins for that moment, and would print "not found" at each turn.
+static const char OUTPUTS_PRE_STOP[] =
+    "until [ -e " TRAP_IS_SET_FILE " ]; do sleep 1; done 2>/dev/null";
 
 typedef struct {
     Arena *arena;

@@ -157,6 +157,9 @@ static void the_sidecar_passes_where_main_does(void **state) {
     assert_int_equal(json_count(init), 2);
     Json *sidecar = json_shallow_copy(arena, json_at(init, 0));
     json_remove(sidecar, "command");
+    assert_json(arena, json_get(sidecar, "lifecycle"),
+                "{'preStop': {'exec': {'command': ['sh', '-c',"
+                " 'until [ -e /pawl/outputs/.trap-is-set ]; do sleep 1; done 2>/dev/null']}}}");
     json_remove(sidecar, "lifecycle");
     assert_json(arena, sidecar,
                 "{'name': 'pawl-outputs', 'image': 'i', 'securityContext': {'runAsUser': 7},"
