@@ -15,6 +15,7 @@ from harness.checkout import build, clone
 from harness.namespace import PAWL_KINDS
 from harness.servers import Sink
 
+RELEASED = "996f1bb"
 STORED = REPO / "test" / "unit" / "controllers" / "stored"
 VALUE = {"outputs": {"v": "int"}}
 ADD_ONE = 'echo "v=$((V + 1))" > "$PAWL_OUTPUT"'
@@ -59,6 +60,9 @@ def begin_runs(pawl):
     items = {"count": 4, "parallelism": 2, "minSuccesses": 3}
     fan = step("a", script, inputs={"V": "index"}, forEach=items, **VALUE)
     pawl.submit("fan", {"steps": [fan], "outputs": {"v": "steps.a.outputs.v"}})
+    write = 'printf "v=%05000d" 7 > "$PAWL_OUTPUT"'  # more than a termination message holds
+    large = held("large", write, largeOutputs=True, outputs={"v": "string"})
+    pawl.submit("large", {"steps": [large], "outputs": {"v": "steps.large.outputs.v"}})
     pawl.submit("parent", {"steps": [{"name": "child", "workflow": {"steps": [held("inner")]}}]})
     again = step("again", "exit 1", retry={"limit": 1, "delay": "1h", "maxDelay": "1h"})
     pawl.submit("patient", {"steps": [timer("nap", "1h"), again]})
@@ -69,7 +73,8 @@ def begin_runs(pawl):
     pawl.submit("waiter", {"queue": "q"} | NAP)
     held_by(pawl, ["holder"], 1)
 
-    labels = ({"step": "b"}, {"step": "inner"}, *({"workflow": "fan", "index": n} for n in (2, 3)))
+    labels = [{"step": name} for name in ("b", "inner", "large")]
+    labels += [{"workflow": "fan", "index": n} for n in (2, 3)]
     pods = [holding(pawl, **each) for each in labels]
     step_reaches(pawl, "patient", "again", phase="Waiting", attempts=1)
     step_reaches(pawl, "chain", "b", phase="Running")
@@ -126,6 +131,7 @@ def finish_runs(pawl, pods):
 
     assert pawl.succeeded("chain")["status"]["outputs"] == {"v": 3}
     assert pawl.succeeded("fan")["status"]["outputs"] == {"v": [1, None, 3, 4]}
+    assert pawl.succeeded("large")["status"]["outputs"] == {"v": "7".zfill(5000)}
     for name in ("parent", "holder", "waiter"):
         pawl.succeeded(name)
     assert pawl.finished("patient")["status"]["phase"] == "Aborted"
@@ -148,7 +154,7 @@ def finish_standing_objects(pawl):
 @pytest.mark.exclusive
 def test_work_in_flight_survives_an_upgrade(cluster, namespace, sink, tmp_path):
     pawl = namespace
-    old = clone(tmp_path / "old", os.environ.get("PAWL_TEST_UPGRADE_FROM", "HEAD~1"))
+    old = clone(tmp_path / "old", os.environ.get("PAWL_TEST_UPGRADE_FROM", RELEASED))
     operator = pawl.add_operator(f"--event-sink={sink.url}")
     new_program, operator.program = operator.program, build(old, "pawl-operator") / "pawl-operator"
     try:
