@@ -221,7 +221,8 @@ def contents(namespace):
 def test_uninstalling_from_one_namespace_takes_all_of_its_own_and_no_more(
     cluster, image, namespace, tmp_path, was_removed_first
 ):
-    namespace.create({"kind": "Lease", "metadata": {"name": "another-program"}})
+    for name in ("another-program", "pawl-operator-0123456789"):
+        namespace.create({"kind": "Lease", "metadata": {"name": name}})
     namespace.wait("configmap", "kube-root-ca.crt")
     before = contents(namespace)
     overlay = one_namespace_overlay(tmp_path / "pawl-install", namespace)
