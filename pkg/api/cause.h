@@ -4,3 +4,6 @@
 typedef struct {
     const char *reason, *message;
 } Cause;
+
+// Of a gate that waits, and of its run.
+#define REASON_AWAITING_SIGNAL "AwaitingSignal"

@@ -39,7 +39,4 @@
 // The garbage collector's, while it takes from an object all that it owns.
 #define FINALIZER_ORPHAN "orphan"
 
-// Of a gate that waits, and of its run.
-#define REASON_AWAITING_SIGNAL "AwaitingSignal"
-
 enum { NAME_MAX_LENGTH = 63 };

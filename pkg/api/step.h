@@ -22,6 +22,9 @@ typedef VECTOR(Output) OutputList;
 // Outputs are nested further in a status, which must stay readable.
 enum { OUTPUT_MAX_DEPTH = 64 };
 
+// Linux's limit on one argument or NAME=value, with its NUL.
+enum { ARGUMENT_MAX_BYTES = 128 * 1024 };
+
 typedef enum { RETRY_FAIL, RETRY_RETRY, RETRY_DISRUPTION } RetryAction;
 
 // Matches when all that it names match.

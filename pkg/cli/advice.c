@@ -1,4 +1,5 @@
 // Why a run has failed or is not moving, and what to try.
+#include "api/cause.h"
 #include "api/names.h"
 #include "api/phase.h"
 #include "cli/objects.h"

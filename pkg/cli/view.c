@@ -1,7 +1,7 @@
 // What the views share.
 #include "cli/view.h"
 
-#include "api/names.h"
+#include "api/cause.h"
 #include "cli/objects.h"
 
 enum { LABEL_WIDTH = 10 };

@@ -10,7 +10,6 @@ enum {
     DEFAULT_FACTOR = 2,
     DEFAULT_DELAY_MS = 5 * SECOND_MS,
     DEFAULT_MAX_DELAY_MS = 5 * MINUTE_MS,
-    ARGUMENT_MAX_BYTES = 128 * 1024, // Linux's MAX_ARG_STRLEN
 };
 
 static const char *const OUTPUT_TYPES[] = {

@@ -22,7 +22,6 @@
 #define MEBIBYTE (INT64_C(1) << 20)
 
 enum {
-    ARGUMENT_MAX_BYTES = 128 * 1024,    // Linux's limit on one argument or NAME=value, with its NUL
     INPUT_FILES_MAX_BYTES = 240 * 1024, // of the 256 KiB that an object's annotations may take
     WORKSPACE_GROUP = 65532,
 };

@@ -2,7 +2,7 @@
 // status does, so they give reasons and exit codes, and quote only what the user wrote for people.
 #include "report/notices.h"
 
-#include "api/names.h"
+#include "api/cause.h"
 #include "api/phase.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "workflow/headline.h"
 
-#include "api/names.h"
+#include "api/cause.h"
 
 enum { HEADLINE_MAX_BYTES = 512 };
 

@@ -1,6 +1,6 @@
 #include "workflow/pause.h"
 
-#include "api/names.h"
+#include "api/cause.h"
 #include "workflow/attempt.h"
 #include "workflow/resume.h"
 #include "workflow/scope.h"

@@ -32,7 +32,8 @@ PASSED_ON = """
 
 
 def test_the_page_matches_the_code():
-    sources = (path for name in PACKAGES for path in (REPO / "pkg" / name).glob("*.[ch]"))
+    sources = [path for name in PACKAGES for path in (REPO / "pkg" / name).glob("*.[ch]")]
+    sources.append(REPO / "pkg/api/cause.h")
     code = "".join(path.read_text() for path in sources)
     words = set(re.findall(r'"([A-Z]+[a-z][A-Za-z]*)"', code))
 
