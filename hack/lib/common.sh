@@ -33,6 +33,10 @@ have() {
     command -v "$1" >/dev/null
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # usage STATUS: prints the comment that opens the running script, and exits.
 usage() {
     awk 'NR > 1 && !sub(/^# ?/, "") { exit } NR > 1' "$0" >&$(($1 ? 2 : 1))

@@ -9,12 +9,10 @@ from steps import step_reaches
 
 from harness import REPO, workflow
 from harness.cluster import run
+from harness.manual import DOCS, PAGES, README, Reader, blocks, prose
 
-README = REPO / "README.md"
-TUTORIAL = REPO / "docs" / "tutorial.md"
-PLUGIN = REPO / "docs" / "plugin.md"
-PAGES = [README, *sorted((REPO / "docs").glob("*.md"))]
-FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+TUTORIAL = DOCS / "tutorial.md"
+PLUGIN = DOCS / "plugin.md"
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
@@ -23,14 +21,6 @@ STEPS = [{"name": "work", "image": "busybox:1", "script": "true"}]
 PIPELINE = ("Pipeline", {"template": {"params": {"day": ""}, "steps": STEPS}})
 ENVIRONMENT = ("Environment", {"roles": [STEPS[0] | {"name": "sink"}]})
 HOME_OF_FIELD = {"triggers": PIPELINE, "workers": PIPELINE, "hooks": ENVIRONMENT}
-
-
-def blocks(page, language):
-    return [text for _, tag, text in FENCED.findall(page.read_text()) if tag == language]
-
-
-def prose(page):
-    return FENCED.sub("", page.read_text())
 
 
 def links(text):
@@ -92,20 +82,10 @@ def test_the_readme_lists_every_page():
     assert {REPO / link for link in links(table)} >= set(PAGES) - {README}
 
 
-def stable_part(output):
-    """A table's rows depend on the clock, so only its header counts."""
-    return output.splitlines()[0].split() if output.startswith("NAME ") else output
-
-
 def test_the_tutorial_runs_as_printed(pawl, tmp_path):
-    (tmp_path / "manifests").symlink_to(REPO / "manifests")
-    (tmp_path / "letters.yaml").write_text(*blocks(TUTORIAL, "yaml"))
-    shell = f'cd "{tmp_path}"; kubectl() {{ command kubectl "$@" --namespace={pawl.name}; }}; '
-    exchanges = re.split(r"^\$ ", "".join(blocks(TUTORIAL, "console")), flags=re.MULTILINE)[1:]
-    for exchange in exchanges:
-        command, _, printed = exchange.partition("\n")
-        result = run("bash", "-c", shell + command, env=pawl.cluster.env)
-        assert stable_part(result.stdout) == stable_part(printed), command
+    reader = Reader(TUTORIAL, pawl, tmp_path)
+    (reader.directory / "letters.yaml").write_text(*blocks(TUTORIAL, "yaml"))
+    reader.follow()
     assert pawl.starts(workflow="third") == {"add": 1}
 
 

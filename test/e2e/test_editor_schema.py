@@ -5,9 +5,10 @@ import json
 import jsonschema
 import pytest
 import yaml
-from test_docs import PAGES, as_manifest, blocks
+from test_docs import as_manifest
 
 from harness import EXAMPLES, REPO, workflow
+from harness.manual import PAGES, blocks
 
 SCHEMA = json.loads((REPO / "manifests" / "editor" / "pawl.schema.json").read_text())
 
