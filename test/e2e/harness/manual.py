@@ -3,6 +3,7 @@
 import json
 import re
 
+from harness.checkout import BUILD_TIMEOUT
 from harness.cluster import REPO, run
 
 README = REPO / "README.md"
@@ -27,6 +28,10 @@ def blocks(page, language, heading=None):
 
 def prose(page):
     return FENCED.sub("", page.read_text())
+
+
+def load_image(example):
+    run(REPO / "hack" / "example-image", example, timeout=BUILD_TIMEOUT)
 
 
 def steady(output):
