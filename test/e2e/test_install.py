@@ -66,7 +66,7 @@ def test_the_memory_bounds_follow_the_containers_limit(cluster, image, tmp_path)
         page = cluster.kubectl("get", f"--raw={path}/proxy/metrics", check=False).stdout
         return page.partition('pawl_memory_bound_bytes{use="work"} ')[2].partition("\n")[0]
 
-    overlay = write_overlay(tmp_path / "larger", manual("Memory"))
+    overlay = write_overlay(tmp_path / "larger", manual("Sizing the operator's memory"))
     with applied(cluster, overlay):
         cluster.kubectl("rollout", "status", *DEPLOYMENT, "--timeout=120s")
         assert float(eventually(bound_of_work)) == 4 * 2**30 / 2

@@ -9,8 +9,9 @@ OPERATOR_PODS = ("--selector=app.kubernetes.io/name=pawl-operator", "--namespace
 
 
 def manual(heading):
-    """The first block of code under a heading of docs/install.md."""
-    text = (REPO / "docs" / "install.md").read_text()
+    """The first block of code under a heading of the manual's pages on installing."""
+    pages = ("install.md", "memory.md", "uninstalling.md")
+    text = "".join((REPO / "docs" / page).read_text() for page in pages)
     return text.partition(f"# {heading}\n")[2].split("```")[1].partition("\n")[2]
 
 
