@@ -1,6 +1,11 @@
 """Runs Argo's files on Pawl, and compares each run with a record of what Argo did with the file.
 
-Neither is a part of the project; docs/comparison.md says how to name them.
+Neither is a part of the project; docs/comparison.md says how to name them. Import the files'
+images first. PAWL_TEST_ARGO_GIVEN lists the files that each example may need.
+
+Each line of the record has six fields between tabs: the file's name without `.yaml`; `store`,
+`rights` or `-` for what it needs; the phase; the number of pods; how many printed lines vary; and
+the other lines, as a JSON list.
 """
 
 import json
