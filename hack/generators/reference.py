@@ -38,17 +38,26 @@ def reference_rows(schema: Schema, node: Node, prefix: str = "") -> Iterator[str
 
 
 def reference(schema: Schema) -> str:
-    kinds = ", ".join(linked(schema, name) for name in schema.kinds)
     lines = [
         f"<!-- {NOTICE} -->",
         "# Field reference",
         "",
-        f"The kinds of `{GROUP}/v1` are {kinds}.",
-        "`kubectl explain workflow.spec.steps` shows the same text.",
+        "This page describes every field of Pawl's objects. `kubectl explain` shows the same text:",
         "",
-        "kubectl refuses a misspelt field. For a client that does not ask for strict validation,",
-        "the API server drops the field with only a warning, so check such files with",
-        "`kubectl pawl lint`.",
+        "```console",
+        "$ kubectl explain workflow.spec.steps.retry.limit",
+        "...",
+        "DESCRIPTION:",
+        "    Retries after the step's own failures. Default: `0`.",
+        "```",
+        "",
+        f"The API `{GROUP}/v1` has these kinds:",
+        "",
+        *(f"- {linked(schema, name)}" for name in schema.kinds),
+        "",
+        "kubectl refuses a misspelt field. If another client does not ask for strict validation,",
+        "the API server drops the field with only a warning. Check that client's files with",
+        "[`kubectl pawl lint`](plugin.md#lint).",
     ]
     for name, node in schema.types.items():
         lines += ["", f"## {name}", "", node["doc"] + limits_text(node)]
