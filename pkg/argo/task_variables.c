@@ -7,11 +7,11 @@
 static Term written(Arena *arena, const Task *task, const char *name, Sort sort) {
     Term output = term_member(arena, task_fact(arena, task, "outputs"), name, sort);
     const Template *callee = task->call->callee;
+    const char *after_failure = task->is_loop ? "succeededOutputs" : "partialOutputs";
     if (task->may_fail &&
         (task->is_loop || !callee || (!template_is_graph(callee) && !task->call->hooks.count)))
-        output =
-            term_binary(arena, output, "??",
-                        term_member(arena, task_fact(arena, task, "partialOutputs"), name, sort));
+        output = term_binary(arena, output, "??",
+                             term_member(arena, task_fact(arena, task, after_failure), name, sort));
     output.may_be_absent = (task->states & STATES_NOT_RUN) != 0;
     output.is_output = true;
     return output;

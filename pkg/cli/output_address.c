@@ -66,13 +66,27 @@ static bool pick_item(Cli *cli, const char *name, int64_t index, const Json **va
     return true;
 }
 
+static const Json *partial_outputs_of(Arena *arena, const Json *holder) {
+    const Json *stored = json_get(holder, "gathered"), *lists = NULL;
+    if (!stored || !text_equal(json_get_string(holder, "phase"), step_phase_name(STEP_FAILED)))
+        return json_get(holder, "partialOutputs");
+    Gathered gathered;
+    int64_t total = json_int(json_path(holder, "items.total"), 0);
+    return total <= FOR_EACH_MAX_ITEMS &&
+                   gathered_decode(arena, json_span(stored), &gathered, &(UnreadableWhy){0}) &&
+                   gathered_partial_lists(arena, &gathered, total, &lists)
+               ? lists
+               : NULL;
+}
+
 // `holder` is a run's status, or a step's entry in it.
 static bool read_output(Cli *cli, const Json *holder, const char *title, const char *name,
                         const Json **value) {
     const Json *outputs = json_get(holder, "outputs");
-    if (!outputs && json_has(json_get(holder, "partialOutputs"), name)) {
+    const Json *partial = partial_outputs_of(cli->arena, holder);
+    if (!outputs && json_has(partial, name)) {
         cli_note("warning: %s did not succeed; this is what it had written by then", title);
-        outputs = json_get(holder, "partialOutputs");
+        outputs = partial;
     }
     *value = json_get(outputs, name);
     if (!outputs)

@@ -148,7 +148,7 @@ static void take_report(const Attempt *attempt, const HelperReport *report, Obse
     if (report->reason) {
         end_by(&seen->verdict, has_bad_outputs ? VERDICT_HOPELESS : VERDICT_FAILED, report->reason,
                report->message);
-        seen->partial_outputs = attempt->step->for_each ? NULL : outputs;
+        seen->partial_outputs = outputs;
     } else {
         end_by(&seen->verdict, VERDICT_SUCCEEDED, NULL, report->message);
         seen->verdict.has_exit_code = true;

@@ -119,7 +119,7 @@ void pod_outputs_read(const Attempt *attempt, const HelperReport *report, Observ
         take_outputs(seen, (OutputsResult){0});
     else if (seen->verdict.kind == VERDICT_SUCCEEDED)
         take_outputs(seen, read_outputs(attempt, &step->outputs, report, &seen->verdict));
-    if (seen->verdict.kind == VERDICT_FAILED && !step->for_each)
+    if (seen->verdict.kind == VERDICT_FAILED && (!step->for_each || step->are_partial_outputs_read))
         seen->partial_outputs = read_partial_outputs(attempt, report, seen->verdict);
     if (seen->verdict.kind > VERDICT_RUNNING && report->warning)
         seen->outputs_warning = report->warning;

@@ -99,9 +99,9 @@ typedef struct {
     VECTOR(ComputedField) computed;
     OutputList outputs;
     bool has_large_outputs;
-    bool are_partial_outputs_read; // by some expression
-    bool mounts_workspace;         // the run has one, and the step does not decline it
-    Retry retry;                   // with its defaults
+    bool are_partial_outputs_read, are_succeeded_outputs_read; // by some expression
+    bool mounts_workspace; // the run has one, and the step does not decline it
+    Retry retry;           // with its defaults
     bool is_warm;
     bool has_one_warm_key; // no value of an attempt can change its pod
     int64_t warm_group;    // equal for steps with the same pod settings; 0 if some are computed

@@ -50,8 +50,9 @@ static FileExpectation expectation_of(const Compiler *compiler, const Draft *dra
         source = is_previous ? draft : source;
         for (size_t at = 0; source && at < source->step.outputs.count; at++) {
             const Output *output = &source->step.outputs.items[at];
-            bool may_lack =
-                output->is_optional || is_previous || text_equal(parts[2], "partialOutputs");
+            bool may_lack = output->is_optional || is_previous ||
+                            text_equal(parts[2], "partialOutputs") ||
+                            text_equal(parts[2], "succeededOutputs");
             if (output->type == OUTPUT_FILE && text_equal(output->name, parts[is_previous ? 1 : 3]))
                 expects = MAX(expects, may_lack ? EXPECTS_FILES_OR_NULL : EXPECTS_FILES);
         }

@@ -88,8 +88,8 @@ static void check_output(Compiler *compiler, FieldPath at, const Step *source, c
 
 static void check_step_path(Compiler *compiler, FieldPath at, const ExprPath *path) {
     static const char *const MEMBERS[] = {
-        "outputs", "partialOutputs", "phase",     "exitCode",   "address",
-        "reason",  "message",        "startedAt", "finishedAt", "pod"};
+        "outputs", "partialOutputs", "succeededOutputs", "phase",      "exitCode", "address",
+        "reason",  "message",        "startedAt",        "finishedAt", "pod"};
     if (!path->parts[1]) {
         refuse(compiler, at, "name the step outright, as in steps.NAME.outputs");
         return;
@@ -103,11 +103,12 @@ static void check_step_path(Compiler *compiler, FieldPath at, const ExprPath *pa
     const char *member = path->parts[2];
     note_fact(compiler, member, FACT_STEP_REASON, FACT_STEP_POD);
     source->step.are_partial_outputs_read |= text_equal(member, "partialOutputs");
+    source->step.are_succeeded_outputs_read |= text_equal(member, "succeededOutputs");
     if (member && text_index(member, MEMBERS, COUNT_OF(MEMBERS)) < 0)
         refuse(compiler, at, "a step has no %s%s", quoted(compiler, member),
                suggest_from(compiler, member, MEMBERS, COUNT_OF(MEMBERS),
-                            "; it has outputs, partialOutputs, phase, reason, message, "
-                            "exitCode, startedAt, finishedAt, pod and address"));
+                            "; it has outputs, partialOutputs, succeededOutputs, phase, "
+                            "reason, message, exitCode, startedAt, finishedAt, pod and address"));
     else if (source->step.lacks_template)
         return;
     else if (text_equal(member, "address") && !step->kind->stays_up)
@@ -124,7 +125,11 @@ static void check_step_path(Compiler *compiler, FieldPath at, const ExprPath *pa
              !json_get(step->fields, "forEach") && !json_get(step->fields, "repeat"))
         refuse(compiler, at, "step %s has no pod and no items, and so no partialOutputs",
                quoted(compiler, step->name));
-    else if ((text_equal(member, "outputs") || text_equal(member, "partialOutputs")) &&
+    else if (text_equal(member, "succeededOutputs") && !json_get(step->fields, "forEach"))
+        refuse(compiler, at, "step %s has no items, and so no succeededOutputs; use its outputs",
+               quoted(compiler, step->name));
+    else if ((text_equal(member, "outputs") || text_equal(member, "partialOutputs") ||
+              text_equal(member, "succeededOutputs")) &&
              path->parts[3])
         check_output(compiler, at, step, path->parts[3]);
 }

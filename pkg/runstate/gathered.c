@@ -4,6 +4,15 @@
 #include <string.h>
 
 #define FORMAT_VERSION "v1 "
+#define PARTIAL_MARK "!"
+
+static bool is_partial(Span row) {
+    return row.length && row.data[0] == PARTIAL_MARK[0];
+}
+
+static bool is_of_success(Span row) {
+    return row.length && !is_partial(row);
+}
 
 bool gathered_decode(Arena *arena, Span text, Gathered *gathered, UnreadableWhy *why) {
     size_t skipped = strlen(FORMAT_VERSION);
@@ -33,10 +42,12 @@ bool gathered_contains(const Gathered *gathered, const char *json_text) {
 }
 
 int64_t gathered_row_count(const Gathered *gathered) {
-    int64_t count = (int64_t)gathered->added.count;
+    int64_t count = 0;
+    for (size_t i = 0; i < gathered->added.count; i++)
+        count += is_of_success(span_of(gathered->added.items[i].values));
     Span row;
     for (Span rest = gathered->rows; span_split(&rest, '\n', &row);)
-        count += row.length > 0;
+        count += is_of_success(row);
     return count;
 }
 
@@ -49,18 +60,35 @@ void gathered_name(Arena *arena, Gathered *gathered, const Json *object) {
     gathered->names = names;
 }
 
-void gathered_add(Arena *arena, Gathered *gathered, int64_t index, const Json *outputs) {
-    gathered_name(arena, gathered, outputs);
+static void add_row(Arena *arena, Gathered *gathered, int64_t index, const char *mark,
+                    const Json *outputs) {
     Builder row = {.arena = arena};
     for (size_t i = 0; i < json_count(gathered->names); i++) {
         const Json *value = json_get(outputs, json_string(json_at(gathered->names, i)));
-        builder_add(&row, i ? "," : "");
+        builder_add(&row, i ? "," : mark);
         builder_add(&row, json_encode(arena, value));
     }
     if (!row.length)
         return;
-    VECTOR_PUSH(arena, &gathered->added, (GatheredRow){index, row.data});
+    GatheredRow added = {index, row.data, gathered->added.count};
+    VECTOR_PUSH(arena, &gathered->added, added);
     gathered->added_bytes += row.length;
+}
+
+void gathered_add(Arena *arena, Gathered *gathered, int64_t index, const Json *outputs) {
+    gathered_name(arena, gathered, outputs);
+    add_row(arena, gathered, index, "", outputs);
+}
+
+void gathered_add_partial(Arena *arena, Gathered *gathered, int64_t index, const Json *outputs) {
+    if (json_count(outputs))
+        add_row(arena, gathered, index, PARTIAL_MARK, outputs);
+}
+
+void gathered_remove_partial(Arena *arena, Gathered *gathered, int64_t index) {
+    GatheredRow empty = {index, "", gathered->added.count};
+    if (gathered->names)
+        VECTOR_PUSH(arena, &gathered->added, empty);
 }
 
 size_t gathered_bytes(const Gathered *gathered, int64_t failed) {
@@ -69,9 +97,10 @@ size_t gathered_bytes(const Gathered *gathered, int64_t failed) {
 }
 
 static int compare_rows(const void *a, const void *b) {
-    int64_t first = ((const GatheredRow *)a)->index;
-    int64_t second = ((const GatheredRow *)b)->index;
-    return (first > second) - (first < second);
+    const GatheredRow *first = a, *second = b;
+    if (first->index != second->index)
+        return first->index < second->index ? -1 : 1;
+    return (first->order > second->order) - (first->order < second->order);
 }
 
 static void merge_added(Arena *arena, Gathered *gathered) {
@@ -82,9 +111,11 @@ static void merge_added(Arena *arena, Gathered *gathered) {
     Span rest = gathered->rows;
     Span row;
     int64_t index = 0;
-    for (size_t i = 0; i < gathered->added.count; i++, index++) {
+    for (size_t i = 0; i < gathered->added.count; i++) {
         Span untouched = rest;
         int64_t wanted = gathered->added.items[i].index;
+        if (i + 1 < gathered->added.count && gathered->added.items[i + 1].index == wanted)
+            continue;
         while (index < wanted && span_split(&rest, '\n', &row))
             index++;
         builder_add_span(&rows, (Span){untouched.data, untouched.length - rest.length});
@@ -93,6 +124,7 @@ static void merge_added(Arena *arena, Gathered *gathered) {
         span_split(&rest, '\n', &row);
         builder_add(&rows, gathered->added.items[i].values);
         builder_add_char(&rows, '\n');
+        index++;
     }
     builder_add_span(&rows, rest);
     *gathered = (Gathered){gathered->names, {rows.data, rows.length}};
@@ -108,7 +140,8 @@ const char *gathered_encode(Arena *arena, Gathered *gathered) {
     return out.data;
 }
 
-bool gathered_lists(Arena *arena, Gathered *gathered, int64_t total, const Json **outputs) {
+static bool make_lists(Arena *arena, Gathered *gathered, int64_t total, bool takes_partial,
+                       const Json **outputs) {
     size_t width = json_count(gathered->names);
     *outputs = NULL;
     if (!width)
@@ -122,6 +155,8 @@ bool gathered_lists(Arena *arena, Gathered *gathered, int64_t total, const Json 
     for (int64_t index = 0; index < total; index++) {
         Span row = {0};
         span_split(&rest, '\n', &row);
+        if (is_partial(row))
+            row = (Span){row.data + 1, takes_partial ? row.length - 1 : 0};
         builder_add(&flat, index ? "," : "");
         builder_add_span(&flat, row);
         for (size_t i = 0; !row.length && i < width; i++)
@@ -140,4 +175,12 @@ bool gathered_lists(Arena *arena, Gathered *gathered, int64_t total, const Json 
     }
     *outputs = lists;
     return true;
+}
+
+bool gathered_lists(Arena *arena, Gathered *gathered, int64_t total, const Json **outputs) {
+    return make_lists(arena, gathered, total, false, outputs);
+}
+
+bool gathered_partial_lists(Arena *arena, Gathered *gathered, int64_t total, const Json **outputs) {
+    return make_lists(arena, gathered, total, true, outputs);
 }

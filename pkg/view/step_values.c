@@ -64,11 +64,27 @@ const char *step_values_item_name(StepValues *values, int64_t index) {
                    text_format(values->arena, "%" PRId64, index));
 }
 
+static const Json *written_by_failed_item(StepValues *values, int64_t index) {
+    ItemsState *items = values->step->state->items;
+    const Json *lists = NULL;
+    if (!gathered_partial_lists(values->arena, &items->gathered, items->total, &lists))
+        return NULL;
+    Json *outputs = json_new_object(values->arena);
+    for (JsonMember list = json_members(lists); json_next(&list);)
+        json_put(outputs, list.key, json_at(list.value, (size_t)index));
+    return json_count(outputs) ? outputs : NULL;
+}
+
 const Json *step_values_outputs(StepValues *values, int64_t index, bool *are_partial) {
     *are_partial =
         index == NO_INDEX && values->outputs && values->step->state->phase == STEP_FAILED;
     if (index == NO_INDEX)
         return values->outputs;
+    if (step_values_item_state(values, index) == ITEM_FAILED) {
+        const Json *written = written_by_failed_item(values, index);
+        *are_partial = written != NULL;
+        return written;
+    }
     if (step_values_item_state(values, index) != ITEM_SUCCEEDED)
         return NULL;
     Json *outputs = json_new_object(values->arena);

@@ -23,7 +23,7 @@ bool step_values_item(StepValues *values, int64_t index, const Json **item); // 
 const char *step_values_item_name(StepValues *values, int64_t index); // as item_name_of gives it
 
 // With NO_INDEX, a fan-out's are lists, with null for each item that has not succeeded. They are
-// partial if the step has failed.
+// partial if the step, or the item, has failed.
 const Json *step_values_outputs(StepValues *values, int64_t index, bool *are_partial);
 
 typedef struct {

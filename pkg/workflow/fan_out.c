@@ -146,6 +146,10 @@ static void count_ending(Run *run, StepRun *step, Task *task) {
     index_set_add(run->arena, &items->unsuccessful, items->total, task->state.index);
     if (ending->phase == STEP_FAILED) {
         items->failed++;
+        // They take room from the other items' outputs, so they are kept only for a reader.
+        if (step->definition && step->definition->are_partial_outputs_read)
+            gathered_add_partial(run->arena, &items->gathered, task->state.index,
+                                 ending->partial_outputs);
         item_errors_add(run, step, task);
         reopen_note_failure(run, step, task);
     } else if (ending->phase == STEP_SKIPPED) {

@@ -27,6 +27,8 @@ Task *reopen_item(Run *run, StepRun *step, int64_t index) {
     index_set_remove(run->arena, &items->unsuccessful, items->total, index);
     items->failed--;
     item_errors_remove(run, step, index);
+    if (step->definition->are_partial_outputs_read)
+        gathered_remove_partial(run->arena, &items->gathered, index);
 
     Origin origin = provenance_origin(run->arena, &step->state->provenance, items->total, index);
     int64_t attempts = origin.attempt && !origin.run ? origin.attempt : usual_attempts(step);

@@ -30,6 +30,16 @@ static const Json *partial_outputs_of(Arena *arena, const StepRun *step) {
     const Json *lists = NULL;
     if (!items || step->state->phase != STEP_FAILED || !step->definition->are_partial_outputs_read)
         return step->state->partial_outputs;
+    return gathered_partial_lists(arena, &items->gathered, items->total, &lists) ? lists : NULL;
+}
+
+static const Json *succeeded_outputs_of(Arena *arena, const StepRun *step) {
+    ItemsState *items = step->state->items;
+    const Json *lists = NULL;
+    if (!step->definition || !step->definition->are_succeeded_outputs_read)
+        return NULL;
+    if (!items || step->state->phase != STEP_FAILED)
+        return step->state->outputs;
     return gathered_lists(arena, &items->gathered, items->total, &lists) ? lists : NULL;
 }
 
@@ -40,6 +50,7 @@ static void add_step(const Run *run, Json *steps, const StepRun *step) {
     json_put_string(facts, "phase", step_phase_name(step_is_active(step) ? STEP_RUNNING : phase));
     json_put(facts, "outputs", step->state->outputs);
     json_put(facts, "partialOutputs", partial_outputs_of(run->arena, step));
+    json_put(facts, "succeededOutputs", succeeded_outputs_of(run->arena, step));
     json_put_string(facts, "address", step->state->address);
     if (step->state->has_exit_code)
         json_set_int(facts, "exitCode", step->state->exit_code);

@@ -151,11 +151,50 @@ static void files_pass_through_child_runs_and_partial_outputs(void **state) {
             "  'script': 'output f=ab; if $PAWL_INDEX = 0 exit 1'},"
             " {'name': 'one', 'allowFailure': true, 'outputs': {'n': 'int', 'm': 'int'},"
             "  'script': 'output n=3; exit 1'}],"
-            " 'outputs': {'all': '[steps.child.outputs.data.size, steps.each.partialOutputs.f[0],"
+            " 'outputs': {'all': '[steps.child.outputs.data.size, steps.each.succeededOutputs.f[0],"
+            " steps.each.partialOutputs.f[0].size,"
             " steps.each.partialOutputs.f[1].size, steps.each.outputs, "
             "steps.one.partialOutputs]'}"));
     expect(sim, "w", "status.phase", "Succeeded");
-    assert_json(sim->arena, field(sim, "w", "status.outputs.all"), "[3, null, 2, null, {'n': 3}]");
+    assert_json(sim->arena, field(sim, "w", "status.outputs.all"),
+                "[3, null, 2, 2, null, {'n': 3}]");
+}
+
+// Item 1 writes its output and fails, and a second attempt writes nothing. Item 2 is slow.
+#define CELLS(for_each)                                                \
+    "{'name': 'each', 'allowFailure': true, 'outputs': {'n': 'int'},"  \
+    " 'forEach': {'count': 3, 'failurePolicy': 'Finish'" for_each "}," \
+    " 'script': 'if $PAWL_ATTEMPT = 2 exit 1; output n=$PAWL_INDEX;"   \
+    " if $PAWL_INDEX = 1 exit 1; if $PAWL_INDEX = 2 sleep 1m'}"
+#define ALL_LISTS                                                               \
+    "'outputs': {'all': '[steps.each.outputs.n, steps.each.succeededOutputs.n," \
+    " steps.each.partialOutputs.n]'}"
+
+static void expect_lists(Sim *sim, const char *run, const char *lists) {
+    expect(sim, run, "status.phase", "Succeeded");
+    assert_json(sim->arena, field(sim, run, "status.outputs.all"), lists);
+}
+
+static void what_a_failed_item_wrote_is_only_among_the_partial_outputs(void **state) {
+    Sim *sim = *state;
+    Operator *process = start(sim, NULL);
+    sim_create(sim, KIND_WORKFLOW, "fails", RUN("'steps': [" CELLS("") "], " ALL_LISTS));
+    sim_create(sim, KIND_WORKFLOW, "bears",
+               RUN("'steps': [" CELLS(", 'minSuccesses': 2") "], " ALL_LISTS));
+    expect(sim, "fails", "status.steps.each.items.failed", "1");
+    operator_crash(process);
+    expect_lists(sim, "fails", "[null, [0, null, 2], [0, 1, 2]]");
+    expect_lists(sim, "bears", "[[0, null, 2], [0, null, 2], null]");
+}
+
+static void a_restarted_item_loses_what_it_wrote(void **state) {
+    Sim *sim = *state;
+    start(sim, NULL);
+    sim_create(sim, KIND_WORKFLOW, "w", RUN("'steps': [" CELLS("") "], " ALL_LISTS));
+    expect(sim, "w", "status.steps.each.items.failed", "1");
+    sim_patch(sim, KIND_WORKFLOW, "w",
+              "{'spec': {'commands': {'c': {'do': 'Restart', 'step': 'each', 'index': 1}}}}");
+    expect_lists(sim, "w", "[null, [0, null, 2], [0, null, 2]]");
 }
 
 static void a_report_too_long_for_a_termination_message_is_read_from_the_log(void **state) {
@@ -178,6 +217,8 @@ int main(void) {
         SIM_TEST(a_result_whose_file_has_expired_runs_again),
         SIM_TEST(a_file_in_the_workspace_of_another_run_is_not_reused),
         SIM_TEST(files_pass_through_child_runs_and_partial_outputs),
+        SIM_TEST(what_a_failed_item_wrote_is_only_among_the_partial_outputs),
+        SIM_TEST(a_restarted_item_loses_what_it_wrote),
         SIM_TEST(a_report_too_long_for_a_termination_message_is_read_from_the_log),
         SIM_TEST(five_thousand_files_fit_the_run_and_one_pod),
     };

@@ -231,6 +231,21 @@ static void gathered_values_are_nested_only_if_they_are_json(void **state) {
         "[\"[ok] 1\",\"2\"]");
 }
 
+static void a_failed_items_value_is_not_gathered(void **state) {
+    Converted converted =
+        convert_spec(*state, "templates:\n"
+                             "- {name: pod, container: {image: i}, outputs: {parameters: [{name: "
+                             "o, valueFrom: {path: /tmp/o}}]}}\n"
+                             "- name: main\n  steps: [[{name: a, template: pod, withItems: [1, 2],"
+                             " continueOn: {failed: true}}]]\n"
+                             "  outputs: {parameters: [{name: all, valueFrom: {parameter: "
+                             "'{{steps.a.outputs.parameters.o}}'}}]}");
+    assert_string_equal(evaluated_in(*state, field_of(&converted, "Workflow w", "outputs.all"),
+                                     "{'steps': {'a': {'succeededOutputs': {'o': ['good', null]},"
+                                     " 'partialOutputs': {'o': ['good', 'bad']}}}}"),
+                        "[\"good\"]");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(expressions_give_what_they_give_in_argo),
@@ -239,6 +254,7 @@ int main(void) {
         ARENA_TEST(arguments_survive_the_kubelets_expansion),
         ARENA_TEST(scripts_run_as_they_did),
         ARENA_TEST(gathered_values_are_nested_only_if_they_are_json),
+        ARENA_TEST(a_failed_items_value_is_not_gathered),
         ARENA_TEST(a_param_without_a_default_is_text_whatever_it_looks_like),
         ARENA_TEST(a_key_that_an_item_lacks_is_no_text),
         ARENA_TEST(a_bare_tag_in_a_manifest_has_the_type_of_its_text),

@@ -54,6 +54,7 @@ static const char *const STEP_CASES[][2] = {
      "x.path: without script or command it must be under"},
     {"'inputs': {'SEED': 1}, 'cache': {'ignore': ['index', 'SEDE']}",
      "cache.ignore[1]: the step has no input \"SEDE\"; did you mean \"SEED\""},
+    {"'when': 'steps.gate.succeededOutputs'", "has no items, and so no succeededOutputs"},
     {"'when': 'steps.gate.partialOutputs'", "has no pod and no items, and so no partialOutputs"},
     {"'inputFiles': {'../x': 1}", "inputFiles.../x: the name must be"},
     {"'inputs': {'A': 1}, 'env': [{'name': 'A'}]", "env[0]: would hide the input \"A\""},

@@ -34,6 +34,27 @@ static void no_items_give_empty_lists_and_no_outputs_give_nothing(void **state) 
     assert_json(*state, lists_of(*state, &gathered, 0), "{'a':[]}");
 }
 
+static void a_failed_items_row_is_kept_apart_until_another_replaces_it(void **state) {
+    Arena *arena = *state;
+    Gathered gathered = {0};
+    gathered_add(arena, &gathered, 0, json_literal(arena, "{'a':0,'b':0}"));
+    for (int64_t index = 1; index < 4; index++)
+        gathered_add_partial(arena, &gathered, index, json_literal(arena, "{'b':1}"));
+    gathered_remove_partial(arena, &gathered, 2);
+    gathered_remove_partial(arena, &gathered, 3);
+    gathered_add(arena, &gathered, 3, json_literal(arena, "{'a':3,'b':3}"));
+    assert_int_equal(gathered_row_count(&gathered), 2);
+
+    gathered = stored_again(arena, &gathered);
+    assert_string_equal(gathered_encode(arena, &gathered),
+                        "v1 [\"a\",\"b\"]\n0,0\n!null,1\n\n3,3\n");
+    assert_int_equal(gathered_row_count(&gathered), 2);
+    assert_json(arena, lists_of(arena, &gathered, 4), "{'a':[0,null,null,3],'b':[0,null,null,3]}");
+    const Json *lists = NULL;
+    assert_true(gathered_partial_lists(arena, &gathered, 4, &lists));
+    assert_json(arena, lists, "{'a':[0,null,null,3],'b':[0,1,null,3]}");
+}
+
 static void a_damaged_row_gives_no_lists(void **state) {
     static const char *const TEXTS[] = {"v1 [\"a\"]\n1\n{\n", "v1 [\"a\"]\n1,2\n3\n",
                                         "v1 [\"a\",\"b\"]\n1\n2,3\n"};
@@ -76,6 +97,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(the_stored_form_is_one_line_for_each_item),
         ARENA_TEST(no_items_give_empty_lists_and_no_outputs_give_nothing),
+        ARENA_TEST(a_failed_items_row_is_kept_apart_until_another_replaces_it),
         ARENA_TEST(a_damaged_row_gives_no_lists),
         ARENA_TEST(values_come_out_in_input_order_however_they_went_in),
     };
