@@ -70,6 +70,8 @@ static bool add_home(JobPlanner *planner) {
 static bool add_source(JobPlanner *planner, const char *name, const FileReference *file) {
     if (!file->url)
         return add_place(planner, file->place);
+    if (file_url_store_key(file->url))
+        return add_home(planner);
     if (!text_starts_with(file->url, "s3://"))
         return true;
     if (is_without_store(planner) || json_get(planner->store.home.location, "claimName"))

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define VERSION "v1"
+#define STORE_SCHEME "store://"
 #define DIGITS "0123456789abcdefghijklmnopqrstuvwxyz"
 
 enum { SHA256_DIGITS = 64, RANDOM_DIGITS = 9, TIME_MAX_DIGITS = 8, URL_MAX_BYTES = 8192 };
@@ -41,7 +42,7 @@ static bool is_made_of(const char *text, const char *characters) {
 }
 
 bool file_url_check(Span url, Error *error) {
-    static const char *const SCHEMES[] = {"s3://", "https://"};
+    static const char *const SCHEMES[] = {STORE_SCHEME, "s3://", "https://"};
     if (url.length > URL_MAX_BYTES)
         return error_set(error, ERROR_INVALID, "a file's URL may have at most 8 KiB");
     for (size_t i = 0; i < url.length; i++)
@@ -53,10 +54,17 @@ bool file_url_check(Span url, Error *error) {
             return true;
     }
     return error_set(error, ERROR_INVALID,
-                     "a file's URL must read like s3://BUCKET/KEY or https://HOST/PATH");
+                     "a file's URL must read like s3://BUCKET/KEY, store://KEY or "
+                     "https://HOST/PATH");
+}
+
+const char *file_url_store_key(const char *url) {
+    return text_starts_with(url, STORE_SCHEME) ? url + strlen(STORE_SCHEME) : NULL;
 }
 
 bool file_url_is_prefix(const char *url) {
+    if (file_url_store_key(url))
+        return url[strlen(url) - 1] == '/';
     return text_starts_with(url, "s3://") &&
            (url[strlen(url) - 1] == '/' || !strchr(url + strlen("s3://"), '/'));
 }

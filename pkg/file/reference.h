@@ -34,10 +34,11 @@ MUST_USE bool file_reference_read(Arena *arena, const Json *value, FileReference
                                   Error *error);
 Json *file_reference_value(Arena *arena, const FileReference *file);
 
-// Only s3://BUCKET/KEY and https://HOST/PATH are files. An S3 key that is empty or ends in a slash
-// is a prefix, and arrives as a directory.
+// Only store://KEY, s3://BUCKET/KEY and https://HOST/PATH are files. A key that is empty or ends in
+// a slash is a prefix, and arrives as a directory.
 MUST_USE bool file_url_check(Span url, Error *error);
 bool file_url_is_prefix(const char *url);
+const char *file_url_store_key(const char *url); // as `to` gives one; NULL unless it is store://
 
 const char *file_id_new(Arena *arena, WallTime stored_at, uint64_t random);
 WallTime file_id_time(const char *id); // not set if it is no ID

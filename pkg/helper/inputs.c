@@ -110,14 +110,14 @@ static bool add_download(Fetch *fetch, const InputEntry *entry, const char *path
     Arena *arena = visit->arena;
     const FileReference *file = &entry->file;
     const JobPlace *place = job_place(&visit->job, file->url ? visit->job.home : file->place);
-    Download download = {
-        .url = file->url, .sha256 = file->sha256, .size = file->size, .path = path};
+    const char *key = file_url_store_key(file->url);
+    Download download = {key, key ? NULL : file->url, file->sha256, file->size, path};
     download.mode = file->kind == FILE_EXECUTABLE ? EXECUTABLE_MODE : FILE_MODE;
-    if (!file->url && !place)
+    if (!download.url && !place)
         return visit_fail(visit, "InputInvalid", "%s: this pod has no way to its Store", path);
     if (!file->url)
         download.key = layout_file_key(arena, place->home.root, file->id);
-    else if (!text_starts_with(file->url, "s3://"))
+    else if (download.url && !text_starts_with(download.url, "s3://"))
         place = NULL;
     if (file->kind == FILE_DIRECTORY) {
         download.path = text_format(arena, HELPER_DIRECTORY "/archive-%zu", fetch->archives->count);

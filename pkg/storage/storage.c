@@ -116,6 +116,7 @@ static bool plan_transfer(const Call *call, const Download *download, Transfer *
     *transfer = (Transfer){storage->backend, .wanted = *download};
     if (!download->sha256)
         transfer->wanted.size = 0;
+    transfer->may_be_prefix = !download->sha256 && !text_starts_with(url, "https://");
     if (!url)
         return (transfer->key = locate(storage, call->lane, call->arena, download->key, false));
     if (text_starts_with(url, "https://")) {
@@ -132,13 +133,12 @@ static bool plan_transfer(const Call *call, const Download *download, Transfer *
     span_split(&key, '/', &bucket);
     transfer->bucket = text_from_span(call->arena, bucket);
     transfer->key = text_from_span(call->arena, key);
-    transfer->may_be_prefix = !download->sha256;
     return true;
 }
 
 static bool is_prefix(const Transfer *transfer) {
     const char *key = transfer->key;
-    return transfer->bucket && (!*key || key[strlen(key) - 1] == '/');
+    return transfer->may_be_prefix && (!*key || key[strlen(key) - 1] == '/');
 }
 
 // People leave the final slash out, so a missing object is looked for as a prefix too.
@@ -155,7 +155,8 @@ static bool get_as_prefix(const Call *call, Transfer transfer) {
             return false;
     }
     transfer.backend->name(transfer.backend, lane, transfer.bucket, key);
-    return lane_fail(lane, STORAGE_MISSING, "there is no such object");
+    return lane_fail(lane, STORAGE_MISSING, "there is no such object%s",
+                     can_be_directory ? "" : "; if it is a directory, end the key with /");
 }
 
 static bool get_all(const Call *call, const Download *downloads, size_t count) {

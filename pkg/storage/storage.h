@@ -68,8 +68,8 @@ typedef struct {
     mode_t mode;
 } Download;
 
-// A URL that is a prefix fills the directory `path` with what is under it. No key leads outside
-// that, and a prefix with nothing under it is STORAGE_MISSING.
+// A key or a URL that is a prefix fills the directory `path` with what is under it. No key leads
+// outside that, and a prefix with nothing under it is STORAGE_MISSING.
 MUST_USE bool storage_get(Storage *storage, const Download *downloads, size_t count,
                           StorageError *error);
 

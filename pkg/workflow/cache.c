@@ -27,6 +27,11 @@ static PodInputs without_ignored(Arena *arena, const Json *fields, const PodInpu
     return kept;
 }
 
+static bool is_same_in_any_store(void *context, const Json *reference) {
+    (void)context;
+    return !file_url_store_key(json_get_string(reference, "url"));
+}
+
 // Stored entries are found by this hash, so what goes into it can never change.
 static const char *entry_name(Run *run, StepRun *step, const Task *task) {
     Arena *arena = run->arena;
@@ -45,7 +50,8 @@ static const char *entry_name(Run *run, StepRun *step, const Task *task) {
     json_put(key, "defaults", step->definition->child_defaults);
     json_put(key, "templates", step->definition->child_templates);
     json_put(key, "labels", step->definition->child_labels);
-    if (step->definition->child_spec)
+    if (step->definition->child_spec ||
+        !file_references_visit(json_get(key, "inputFiles"), is_same_in_any_store, NULL))
         json_put_string(key, "store", run->definition->store);
     // A key of its own in one Store is not there in another.
     for (JsonMember output = json_members(step->definition->output_names); json_next(&output);)

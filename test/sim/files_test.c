@@ -207,6 +207,22 @@ static void a_report_too_long_for_a_termination_message_is_read_from_the_log(voi
     sim_expect_tidy(sim, MINUTE_MS);
 }
 
+static void a_key_in_another_store_is_another_input_for_the_cache(void **state) {
+    static const char *const RUNS[][2] = {{"a", "default"}, {"b", "default"}, {"c", "other"}};
+    Sim *sim = *state;
+    start(sim, "");
+    sim_create(sim, KIND_STORE, "other", "{'s3': {'bucket': 'other'}}");
+    for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
+        sim_create(sim, KIND_WORKFLOW, RUNS[i][0],
+                   RUN("'store': '%s', 'steps': [{'name': 'use', 'script': 'true', 'cache': {},"
+                       " 'inputFiles': {'in': 'file(`store://parts/`)'}}]"),
+                   RUNS[i][1]);
+        expect(sim, RUNS[i][0], "status.phase", "Succeeded");
+        sim_run_for(sim, MINUTE_MS);
+        assert_int_equal(kubelet_starts(sim, RUNS[i][0], NULL), i != 1);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(an_outage_is_a_wait_that_costs_no_retry_and_no_time),
@@ -216,6 +232,7 @@ int main(void) {
         SIM_TEST(a_cancel_does_not_wait_for_the_store),
         SIM_TEST(a_result_whose_file_has_expired_runs_again),
         SIM_TEST(a_file_in_the_workspace_of_another_run_is_not_reused),
+        SIM_TEST(a_key_in_another_store_is_another_input_for_the_cache),
         SIM_TEST(files_pass_through_child_runs_and_partial_outputs),
         SIM_TEST(what_a_failed_item_wrote_is_only_among_the_partial_outputs),
         SIM_TEST(a_restarted_item_loses_what_it_wrote),

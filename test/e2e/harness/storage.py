@@ -81,10 +81,10 @@ class Storage:
         assert outcome.fault or identity(item["path"].read_bytes()) == identity(content)
         return outcome
 
-    def get_tree(self, url, **options):
+    def get_tree(self, url=None, key=None, **options):
         """Each file's content by its path, and None for each directory."""
         root = self.new_path()
-        self.call("get", items=[{"url": url, "path": root}], **options)
+        self.call("get", items=[{"url": url, "key": key, "path": root}], **options)
         found = {str(path.relative_to(root)): path for path in root.rglob("*")}
         return {name: None if path.is_dir() else path.read_bytes() for name, path in found.items()}
 
@@ -112,6 +112,8 @@ def check_common_behaviour(storage):
     assert storage.keys("a") == ["a b", "a+b"]
     assert storage.keys("ж/") == ["ж/日本"]
     assert storage.keys("nothing/") == []
+    assert storage.get_tree(key="ж/") == storage.get_tree(key="ж") == {"日本": contents["ж/日本"]}
+    storage.get_tree(key="nothing/", fault="MISSING")
     assert len(storage.keys(limit=2)) == 2
 
     ranges = ((0, -1, "100%"), (1, 2, "00"), (2, 50, "0%"), (4, -1, ""), (9, 1, ""), (1, 0, ""))
