@@ -14,15 +14,40 @@ static Term as_file(const Site *site, Term address) {
     return TERM(site->arena, "file($1)", RANK_ATOM, SORT_TEXT, address);
 }
 
+// Whether some template writes an artifact below the key, which is how Argo gathers a loop's files.
+static bool is_written_below(const Catalog *catalog, const char *key) {
+    const char *directory = text_format(catalog->arena, "%s/", key);
+    for (size_t i = 0; i < catalog->manifests.count; i++) {
+        const Manifest *manifest = catalog->manifests.items[i];
+        for (size_t j = 0; j < manifest->templates.count; j++) {
+            const Json *outputs = template_outputs(manifest->templates.items[j], "artifacts");
+            for (size_t k = 0; k < json_count(outputs); k++)
+                if (text_starts_with(json_string(json_path(json_at(outputs, k), "s3.key")),
+                                     directory))
+                    return true;
+        }
+    }
+    return false;
+}
+
+// With no bucket, a key is in the artifact repository, whose place the Store takes.
 static Term from_s3(const Site *site, const Json *s3) {
     Arena *arena = site->arena;
-    const char *bucket =
-        text_or(scalar_text(arena, json_get(s3, "bucket")), "{{" BUCKET_VARIABLE "}}");
-    site_warn(site, "this is read from the server of the run's Store, with that one's key, and is "
-                    "not unpacked; end the key with / if it names a directory");
-    return TERM(arena, "file($1)", RANK_ATOM, SORT_TEXT,
-                tags_term(site, text_format(arena, "s3://%s/%s", bucket,
-                                            text_or(scalar_text(arena, json_get(s3, "key")), ""))));
+    const char *bucket = scalar_text(arena, json_get(s3, "bucket"));
+    const char *key = text_or(scalar_text(arena, json_get(s3, "key")), "");
+    if (is_written_below(site->catalog, key))
+        key = text_format(arena, "%s/", key);
+    const char *advice = *key && key[strlen(key) - 1] == '/'
+                             ? NULL
+                             : ", and is not unpacked; end the key with / if it names a directory";
+    if (bucket)
+        site_warn(site, "this is read from the server of the run's Store, with that one's key%s",
+                  text_or(advice, "; let that key read the bucket"));
+    else if (advice)
+        site_warn(site, "this is read from the run's Store, under its prefix%s", advice);
+    const char *url = bucket ? text_format(arena, "s3://%s/%s", bucket, key)
+                             : text_format(arena, "store://%s", key);
+    return TERM(arena, "file($1)", RANK_ATOM, SORT_TEXT, tags_term(site, url));
 }
 
 static Term from_web(const Site *site, const Json *http) {

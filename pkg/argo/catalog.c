@@ -59,6 +59,10 @@ const Json *manifest_parameters(const Manifest *manifest) {
     return json_path(manifest->spec, "arguments.parameters");
 }
 
+const char *manifest_base_name(const Manifest *manifest) {
+    return name_in(json_get(manifest->spec, "workflowTemplateRef"));
+}
+
 bool manifest_is_library(const Manifest *manifest) {
     return manifest->kind == ARGO_TEMPLATE || manifest->kind == ARGO_CLUSTER_TEMPLATE;
 }
@@ -191,6 +195,20 @@ static void read_calls(Catalog *catalog, Manifest *manifest) {
     read_hooks(catalog, manifest, manifest->spec, manifest->spec_field, &manifest->entry);
 }
 
+// Whether each tag reads only the time, which a schedule's run can work out and pass on.
+static bool reads_only_the_time(Arena *arena, const char *text) {
+    for (const char *tag = text; (tag = strstr(tag, "{{")); tag += 2) {
+        const char *end = strstr(tag, "}}");
+        const char *inside = text_from_span(arena, (Span){tag, end ? (size_t)(end - tag) : 0});
+        const char *variable = strstr(inside, "workflow");
+        if ((!text_starts_with(variable, "workflow.creationTimestamp") &&
+             !text_starts_with(variable, "workflow.scheduledTime")) ||
+            strstr(variable + 1, "workflow"))
+            return false;
+    }
+    return true;
+}
+
 static void join_base(Catalog *catalog, Manifest *manifest) {
     const Json *reference = json_get(manifest->spec, "workflowTemplateRef");
     if (!reference || manifest_is_library(manifest))
@@ -199,7 +217,9 @@ static void join_base(Catalog *catalog, Manifest *manifest) {
     manifest->only_gives_params =
         !base || (base->kind == ARGO_TEMPLATE && !json_path(manifest->spec, "arguments.artifacts"));
     const char *arguments = json_encode(catalog->arena, json_get(manifest->spec, "arguments"));
-    if (base && (text_contains(arguments, "{{") || text_contains(arguments, "valueFrom")))
+    bool can_pass = manifest->kind == ARGO_CRON ? reads_only_the_time(catalog->arena, arguments)
+                                                : !text_contains(arguments, "{{");
+    if (base && (!can_pass || text_contains(arguments, "valueFrom")))
         manifest->only_gives_params = false;
     for (JsonMember each = json_members(manifest->spec); base && json_next(&each);)
         manifest->only_gives_params &= text_equal(each.key, "workflowTemplateRef") ||

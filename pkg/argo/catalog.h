@@ -109,6 +109,7 @@ const Json *template_inputs(const Template *template, const char *sort);  // "pa
 const Json *template_outputs(const Template *template, const char *sort); // ... or "artifacts"
 Template *manifest_template(const Manifest *manifest, const char *name);  // the first, or NULL
 const Json *manifest_parameters(const Manifest *manifest);
+const char *manifest_base_name(const Manifest *manifest); // whether or not that is in the input
 bool manifest_is_library(const Manifest *manifest);
 
 // A field of a workflow, and of a template, that is a field of the pod's spec.

@@ -4,7 +4,6 @@
 #include "argo/fields.h"
 #include "argo/names.h"
 #include "argo/run.h"
-#include "argo/variables.h"
 
 // The most that a Pipeline allows. Argo has no limit, and a Pipeline's is 1 unless it says more.
 enum { CONCURRENT_RUNS = 1000, MAX_PASSES = 2 * MAX_CALL_DEPTH };
@@ -48,29 +47,6 @@ static Json *pipeline_spec(Arena *arena, const Json *definition) {
     return spec;
 }
 
-static const char *name_of_base(const Manifest *manifest) {
-    return name_in(json_get(manifest->spec, "workflowTemplateRef"));
-}
-
-// A Pipeline cannot take its template from another, so a schedule's runs call that one.
-static Json *definition_calling_base(const Site *site, bool passes_time) {
-    Arena *arena = site->arena;
-    Json *params = run_params_for_base(site);
-    if (passes_time)
-        json_set(params, SCHEDULED_TIME_PARAM, json_new_string(arena, ""));
-    Json *step = json_new_object(arena);
-    json_put_string(step, "name", name_as_label(arena, name_of_base(site->manifest)));
-    for (JsonMember each = json_members(params); json_next(&each);)
-        json_put_string(json_edit_object(step, "inputs"), each.key,
-                        param_term(arena, each.key, SORT_TEXT).code);
-    json_put_string(json_edit_object(step, "workflow"), "pipeline", name_of_base(site->manifest));
-    Json *definition = json_new_object(arena);
-    put_filled(definition, "params", params);
-    json_append(json_edit_list(definition, "steps"), step);
-    run_add_metadata(site, definition);
-    return definition;
-}
-
 // A WorkflowTemplate's Pipeline has the first claim to a name. NULL if this one keeps its own.
 static const char *other_name(const Site *site) {
     const Manifest *manifest = site->manifest;
@@ -107,27 +83,26 @@ static void write_workflow(const Site *site) {
 static void write_run(const Site *site) {
     Arena *arena = site->arena;
     const Manifest *manifest = site->manifest;
-    const Manifest *declarer = manifest->only_gives_params ? manifest->base : manifest;
-    bool passes_time = declarer && json_has(declarer->added_params, SCHEDULED_TIME_PARAM);
     if (manifest->kind == ARGO_WORKFLOW && manifest->only_gives_params) {
         Json *spec = json_new_object(arena);
-        json_put_string(spec, "pipeline", name_of_base(manifest));
+        json_put_string(spec, "pipeline", manifest_base_name(manifest));
         put_filled(spec, "params", run_params_for_base(site));
         set_head(site, "Workflow", NULL, spec);
     } else if (manifest->kind == ARGO_WORKFLOW) {
         write_workflow(site);
     } else {
-        Json *spec = pipeline_spec(arena, manifest->only_gives_params
-                                              ? definition_calling_base(site, passes_time)
-                                              : run_write(site));
+        Json *spec = pipeline_spec(arena, manifest->only_gives_params ? run_write_calling_base(site)
+                                                                      : run_write(site));
         if (manifest->kind == ARGO_CRON)
-            cron_write(site, passes_time, spec);
+            cron_write(site, spec);
         set_head(site, "Pipeline", other_name(site), spec);
     }
 }
 
 static void write_template(const Site *site, Template *template) {
     bool is_of_cluster = site->manifest->kind == ARGO_CLUSTER_TEMPLATE;
+    site->product->template_field = template->field;
+    site_keep_descriptions(site, template_inputs(template, "parameters"));
     if (template->placement == PLACED_SHARED) {
         set_head(site, is_of_cluster ? "ClusterStepTemplate" : "StepTemplate", template->pawl_name,
                  template_write_spec(site, template));

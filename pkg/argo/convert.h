@@ -21,6 +21,8 @@ typedef struct {
 typedef struct ArgoProduct {
     size_t source;
     Json *object;
+    const char *template_field;         // of the one template that it comes from, or NULL
+    TextList notes;                     // what Pawl has no field for, to keep as comments above it
     bool has_failed;                    // there is an error in it, or in one that it needs
     VECTOR(struct ArgoProduct *) needs; // the Queues, templates and Pipelines that it names
 } ArgoProduct;

@@ -3,8 +3,7 @@
 #include "argo/run.h"
 #include "argo/variables.h"
 
-static void add_trigger(const Site *site, const Json *cron, const char *schedule, bool passes_time,
-                        Json *spec) {
+static void add_trigger(const Site *site, const Json *cron, const char *schedule, Json *spec) {
     Arena *arena = site->arena;
     const char *zone = json_get_string(cron, "timezone");
     if (text_starts_with(schedule, "CRON_TZ=") || text_starts_with(schedule, "TZ=")) {
@@ -21,7 +20,7 @@ static void add_trigger(const Site *site, const Json *cron, const char *schedule
     json_put_string(tick, "timeZone", zone);
     if (json_get_int(cron, "startingDeadlineSeconds", 0) <= 0)
         json_set_int(tick, "catchUp", 0);
-    if (passes_time)
+    if (json_has(site->manifest->added_params, SCHEDULED_TIME_PARAM))
         json_put_string(json_edit_object(trigger, "params"), SCHEDULED_TIME_PARAM, "trigger.time");
 }
 
@@ -35,15 +34,15 @@ static void add_concurrency(const Site *site, const char *policy, Json *spec) {
     }
 }
 
-void cron_write(const Site *outer, bool passes_time, Json *spec) {
+void cron_write(const Site *outer, Json *spec) {
     const Site *site = site_moved(outer, "spec");
     const Json *cron = json_get(site->manifest->object, "spec");
     const Json *schedules = json_get(cron, "schedules");
     fields_check(site, cron, FIELDS_OF_CRON);
     if (json_span(json_get(cron, "schedule")).length)
-        add_trigger(site, cron, json_get_string(cron, "schedule"), passes_time, spec);
+        add_trigger(site, cron, json_get_string(cron, "schedule"), spec);
     for (size_t i = 0; i < json_count(schedules); i++)
-        add_trigger(site, cron, json_string(json_at(schedules, i)), passes_time, spec);
+        add_trigger(site, cron, json_string(json_at(schedules, i)), spec);
     if (!json_get(spec, "triggers"))
         site_refuse(site, "needs schedules; add one");
     if (json_count(json_get(spec, "triggers")) > 1)

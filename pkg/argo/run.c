@@ -35,13 +35,15 @@ static void add_param(Arena *arena, Json *definition, const char *name, const ch
 static void add_params(const Site *site, Json *definition) {
     Arena *arena = site->arena;
     const Json *declared = manifest_parameters(site->manifest);
-    bool has_notes = false;
+    site_keep_descriptions(site, declared);
     for (size_t i = 0; i < json_count(declared); i++) {
         const Json *parameter = json_at(declared, i);
         const char *value = scalar_text(arena, input_default(parameter));
         const Site *at = site_at(site, "arguments.parameters[%zu]", i);
         reliance_check_value(at, value);
-        has_notes |= json_get(parameter, "enum") || json_get(parameter, "description");
+        if (json_get(parameter, "enum"))
+            site_warn(site_at(at, "enum"),
+                      "is left out, so a run may give any value; check it in a step");
         if (!value && json_get(parameter, "valueFrom"))
             site_warn(at,
                       "each pod now reads this from the ConfigMap when it starts, and -p cannot "
@@ -51,10 +53,6 @@ static void add_params(const Site *site, Json *definition) {
     }
     for (JsonMember each = json_members(site->manifest->added_params); json_next(&each);)
         add_param(arena, definition, each.key, json_string(each.value));
-    if (has_notes)
-        site_warn(
-            site_at(site, "arguments.parameters"),
-            "params have no description and no enum, so those are left out; keep them as comments");
 }
 
 // Argo gives the entry point and the exit handler the workflow's arguments, by their names.
@@ -153,6 +151,34 @@ Json *run_write(const Site *outer) {
     return definition;
 }
 
+// A Pipeline cannot take its template from another, so a schedule's runs call that one.
+Json *run_write_calling_base(const Site *outer) {
+    const Site *site = with_draft(outer);
+    Arena *arena = site->arena;
+    const Manifest *manifest = site->manifest;
+    Json *given = run_params_for_base(site);
+    Json *definition = json_new_object(arena);
+    Json *step = json_new_object(arena);
+    json_put_string(step, "name", name_as_label(arena, manifest_base_name(manifest)));
+    for (JsonMember each = json_members(given); json_next(&each);) {
+        Term value = param_term(arena, each.key, SORT_TEXT);
+        if (has_tags(json_string(each.value)))
+            value = tags_scalar(site_at(site, "arguments.parameters"), each.value);
+        else
+            add_param(arena, definition, each.key, json_string(each.value));
+        json_set(json_edit_object(step, "inputs"), each.key, site_expression(site, value));
+    }
+    if (manifest->base && json_has(manifest->base->added_params, SCHEDULED_TIME_PARAM))
+        json_set(json_edit_object(step, "inputs"), SCHEDULED_TIME_PARAM,
+                 site_expression(site, run_param_added(site, SCHEDULED_TIME_PARAM, "")));
+    for (JsonMember each = json_members(manifest->added_params); json_next(&each);)
+        add_param(arena, definition, each.key, json_string(each.value));
+    json_put_string(json_edit_object(step, "workflow"), "pipeline", manifest_base_name(manifest));
+    json_append(json_edit_list(definition, "steps"), step);
+    run_add_metadata(site, definition);
+    return definition;
+}
+
 Json *run_write_recursive(const Site *outer, Template *template) {
     const Site *run = with_draft(outer);
     const Site *site = template_site_with_params(run, template);
@@ -191,7 +217,7 @@ Json *run_params_for_base(const Site *site) {
         const Site *at = site_at(site, "arguments.parameters[%zu]", i);
         const char *name = name_in(json_at(given, i));
         const char *value = scalar_text(site->arena, input_default(json_at(given, i)));
-        if (has_tags(value) || json_get(json_at(given, i), "valueFrom"))
+        if ((has_tags(value) && !base) || json_get(json_at(given, i), "valueFrom"))
             site_refuse(
                 at,
                 "a param is a fixed value; convert this with its template, or write the value out");

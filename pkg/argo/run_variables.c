@@ -148,7 +148,7 @@ Term variable_of_run(const Site *at, const Site *run, const char *variable) {
         return setting(at, manifest, fact, "default");
     if (text_equal(fact, "priority"))
         return setting(at, manifest, fact, "0");
-    return text_equal(variable, BUCKET_VARIABLE) ? run_param_added(run, "bucket", NULL) : (Term){0};
+    return (Term){0};
 }
 
 Term config_map_term(const Site *site, const Json *value_from) {

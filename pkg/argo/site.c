@@ -66,6 +66,17 @@ Term site_refuse(const Site *site, const char *format, ...) {
     return term_code("params.unknown", SORT_TEXT);
 }
 
+void site_keep_descriptions(const Site *site, const Json *parameters) {
+    for (size_t i = 0; i < json_count(parameters); i++) {
+        const Json *parameter = json_at(parameters, i);
+        const char *description = json_get_string(parameter, "description");
+        if (!text_is_empty(description))
+            VECTOR_PUSH(site->arena, &site->product->notes,
+                        text_format(site->arena, "Param %s: %s",
+                                    text_or(json_get_string(parameter, "name"), ""), description));
+    }
+}
+
 void site_need(const Site *site, ArgoProduct *product) {
     if (product)
         VECTOR_PUSH(site->arena, &site->product->needs, product);

@@ -63,6 +63,7 @@ void site_bind(Site *site, const char *variable, Term term);
 
 void site_warn(const Site *site, const char *format, ...) PRINTF_LIKE(2);
 Term site_refuse(const Site *site, const char *format, ...) PRINTF_LIKE(2); // gives a stand-in
+void site_keep_descriptions(const Site *site, const Json *parameters); // as the product's notes
 void site_need(const Site *site, ArgoProduct *product);
 
 // A term as the value of a field that holds an expression.

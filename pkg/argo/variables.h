@@ -31,5 +31,4 @@ Term param_term(Arena *arena, const char *name, Sort sort);
 Term config_map_term(const Site *site, const Json *value_from);
 
 #define SCHEDULED_TIME_PARAM "scheduledTime"
-#define BUCKET_VARIABLE "workflow.artifactBucket" // for artifacts that have only a key
 #define STATUS_CODE "replace(run.outcome, 'Aborted', 'Failed')"

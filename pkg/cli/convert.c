@@ -1,5 +1,6 @@
 // `convert`: reads a tree of files, and prints it or writes it again with Pawl's objects for
 // Argo's.
+#include "cli/argo_comments.h"
 #include "cli/argo_sources.h"
 
 #include <dirent.h>
@@ -7,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
     const char *name;     // as findings show it
@@ -133,31 +132,6 @@ static const char *text_of(Arena *arena, const InputFile *file, const Source *so
     return is_whole ? text_from_span(arena, text) : yaml_write_for_people(arena, source->object);
 }
 
-// The comments at the top of an object's document, less any that names Argo's schema for editors.
-static const char *heading_of(Arena *arena, const InputFile *file, const Source *source) {
-    size_t line = yaml_locate(source->document, "kind").line;
-    Builder heading = {.arena = arena};
-    bool is_at_top = true;
-    size_t number = 1;
-    Span each;
-    Span rest = file->text;
-    if (text_starts_with(rest.data, BYTE_ORDER_MARK))
-        rest = (Span){rest.data + 3, rest.length - 3};
-    for (; number < line && span_split(&rest, '\n', &each); number++) {
-        each.length = MIN(each.length, strcspn(each.data, "\r"));
-        const char *text = text_from_span(arena, each);
-        if (text_starts_with(text, "---") && !is_at_top) {
-            heading.length = 0;
-            is_at_top = true;
-        } else if (*text == '#' && is_at_top && !text_contains(text, "yaml-language-server:")) {
-            builder_format(&heading, "%s\n", text_printable(arena, each));
-        } else if (*text && *text != '#' && !text_starts_with(text, "---")) {
-            is_at_top = false;
-        }
-    }
-    return text_from_span(arena, (Span){builder_text(&heading), heading.length});
-}
-
 static void add_document(Builder *out, const char *text) {
     builder_format(out, "%s%s", out->length ? "---\n" : "", text);
 }
@@ -174,9 +148,10 @@ static void add_documents(const Conversion *conversion, const ArgoOutput *output
             const ArgoProduct *product = output->products.items[j];
             if (product->source != i || product->has_failed)
                 continue;
-            heading = heading ? "" : heading_of(arena, file, source);
-            add_document(out, text_format(arena, "%s%s", heading,
-                                          yaml_write_for_people(arena, product->object)));
+            heading = heading ? "" : argo_comments_at_top(arena, file->text, source->document);
+            const char *own = argo_comments_of(arena, file->text, source->document, product);
+            add_document(out, text_format(arena, "%s%s%s%s", heading, *heading && *own ? "#\n" : "",
+                                          own, yaml_write_for_people(arena, product->object)));
         }
     }
 }

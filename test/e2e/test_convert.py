@@ -114,6 +114,31 @@ def test_a_file_keeps_its_heading_and_its_place_beside_its_json(cluster, tmp_pat
     assert (out / "a.yaml").read_text() == "# Owner: ops\n" + (out / "a.json.yaml").read_text()
 
 
+def test_a_template_keeps_the_comment_above_it_and_its_descriptions(cluster):
+    library = """
+apiVersion: argoproj.io/v1alpha1
+kind: WorkflowTemplate
+metadata: {name: lib}
+spec:
+  templates:
+  - name: first
+    script:
+      image: i
+      command: [sh]
+      source: |
+        true
+        # This stays in its script.
+  # Says a word,
+  # and no more.
+  - name: second
+    inputs: {parameters: [{name: word, description: "Short.\\nkind: polite"}]}
+    container: {image: i, args: ["{{inputs.parameters.word}}"]}
+"""
+    converted = cluster.kubectl("pawl", "convert", "--strict", "-f", "-", stdin=library).stdout
+    headings = [text.partition("apiVersion")[0] for text in converted.split("---\n")]
+    assert headings == ["", "# Says a word,\n# and no more.\n# Param word: Short.\n# kind: polite\n"]
+
+
 def test_a_clone_has_its_revision_and_its_password(cluster, tmp_path):
     def git(directory, *words, **options):
         command = ["git", "-C", directory, "-c", "user.name=a", "-c", "user.email=a@b", *words]

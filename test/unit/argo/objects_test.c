@@ -94,6 +94,61 @@ static void schedules_and_references_become_pipelines(void **state) {
                 "{pipeline: job}}]}}");
 }
 
+static void a_schedule_passes_the_time_to_a_template_that_stays_whole(void **state) {
+    static const char *const CASES[][3] = {
+        {"{{workflow.creationTimestamp.Y}}", "template.steps.0.inputs.p",
+         "\"formatTime(run.startedAt, '%Y')\""},
+        {"{{workflow.scheduledTime}}", "triggers.0.params", "{scheduledTime: trigger.time}"},
+        {"{{workflow.scheduledTime}}", "template",
+         "{params: {scheduledTime: ''}, steps: [{name: job, inputs: {p: params.scheduledTime},"
+         " workflow: {pipeline: job}}]}"},
+        {"{{workflow.name}}", "template.steps.0.uses", "job-m"}, // a child run has another name
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *base =
+            HEAD("WorkflowTemplate",
+                 "job") " entrypoint: m\n arguments: {parameters: [{name: p, value: a}]}\n"
+                        " templates: [{name: m, container: {image: i, args: "
+                        "['{{workflow.parameters.p}}']}}]\n";
+        const char *cron = HEAD(
+            "CronWorkflow",
+            "c") " schedule: '@daily'\n workflowSpec:\n"
+                 "  workflowTemplateRef: {name: job}\n  arguments: {parameters: [{name: p, value: ";
+        Converted converted =
+            convert_text(*state, text_format(*state, "%s%s'%s'}]}\n", base, cron, CASES[i][0]));
+        assert_string_equal(converted.findings, "");
+        assert_yaml(*state, field_of(&converted, "Pipeline c", CASES[i][1]), CASES[i][2]);
+    }
+}
+
+static void a_key_is_read_where_it_was_written(void **state) {
+    static const char *const CASES[][3] = {
+        {"{key: parts}", "file('store://parts/')", NULL},
+        {"{key: other/}", "file('store://other/')", NULL},
+        {"{key: part}", "file('store://part')", "end the key with /"},
+        {"{key: parts, bucket: b}", "file('s3://b/parts/')", "let that key read the bucket"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Converted converted = convert_spec(
+            *state,
+            text_format(
+                *state,
+                "templates:\n"
+                "- {name: main, steps: [[{name: a, template: a}], [{name: b, template: b}]]}\n"
+                "- {name: a, container: {image: i},\n"
+                "   outputs: {artifacts: [{name: f, path: /tmp/f, s3: {key: parts/1}}]}}\n"
+                "- {name: b, container: {image: i},\n"
+                "   inputs: {artifacts: [{name: f, path: /f, s3: %s}]}}\n",
+                CASES[i][0]));
+        assert_field(&converted, "steps.1.inputFiles.f.value", CASES[i][1]);
+        assert_field(&converted, "requiredParams", "null");
+        if (CASES[i][2])
+            assert_contains(converted.findings, CASES[i][2]);
+        else
+            assert_false(text_contains(converted.findings, "inputs.artifacts"));
+    }
+}
+
 static void retries_keep_their_pace_and_their_exceptions(void **state) {
     static const char *const CASES[][2] = {
         {"{limit: 2}", "{limit: 2, delay: 0s}"},
@@ -230,6 +285,7 @@ static void nothing_is_lost_in_silence(void **state) {
 static void what_a_workflow_gives_its_templates_is_not_lost_in_silence(void **state) {
     static const char *const CASES[][2] = {
         {"retryStrategy: {limit: 2}", "t is retried as lib says"},
+        {"arguments: {parameters: [{name: p, value: a, enum: [a, b]}]}", "may give any value"},
         {"arguments: {parameters: [{name: p, value: '--key=$(KEY)'}]}",
          "no longer replaces $(KEY)"},
         {"volumeClaimTemplates: [{metadata: {name: work}}]",
@@ -280,6 +336,8 @@ int main(void) {
         ARENA_TEST(a_library_stays_shared_and_gets_what_it_reads_of_its_caller),
         ARENA_TEST(an_error_in_a_library_holds_back_only_its_callers),
         ARENA_TEST(schedules_and_references_become_pipelines),
+        ARENA_TEST(a_schedule_passes_the_time_to_a_template_that_stays_whole),
+        ARENA_TEST(a_key_is_read_where_it_was_written),
         ARENA_TEST(retries_keep_their_pace_and_their_exceptions),
         ARENA_TEST(each_sort_of_template_has_its_step),
         ARENA_TEST(a_templates_node_selector_replaces_the_workflows),
