@@ -20,21 +20,25 @@ bool evaluate_over(Arena *arena, const Expr *expr, const char *name, const Json 
     return expr_evaluate(arena, expr, scope, group_bytes, value, error);
 }
 
-bool key_text(Arena *arena, const Expr *expr, const Json *value, const char **text, Error *error) {
+bool key_text(Arena *arena, const Expr *expr, const Json *value, const char *if_null,
+              const char **text, Error *error) {
     Span span = expr_value_text(arena, value);
     *text = text_from_span(arena, span);
     if (value && span.length <= CONCURRENCY_KEY_MAX_BYTES && strlen(*text) == span.length)
         return true;
-    return error_set(error, ERROR_INVALID,
-                     "%s must give a value of at most %d bytes, without NUL and not null",
-                     problem_quote(arena, expr_source(expr)), CONCURRENCY_KEY_MAX_BYTES);
+    const char *source = problem_quote(arena, expr_source(expr));
+    if (!value)
+        return error_set(error, ERROR_INVALID, "%s is null; %s", source,
+                         text_or(if_null, "give it a value, or a fallback with ??"));
+    return error_set(error, ERROR_INVALID, "%s must give a value of at most %d bytes, without NUL",
+                     source, CONCURRENCY_KEY_MAX_BYTES);
 }
 
 bool concurrency_key_evaluate(Arena *arena, const ConcurrencyKey *key, const Json *params,
                               const char **value, Error *error) {
     const Json *result = NULL;
     if (evaluate_over(arena, key->expr, "params", params, &(size_t){0}, &result, error) &&
-        key_text(arena, key->expr, result, value, error))
+        key_text(arena, key->expr, result, NULL, value, error))
         return true;
     return error_set(error, ERROR_INVALID, "concurrency.key: %s", error->message);
 }

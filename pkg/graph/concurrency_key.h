@@ -21,5 +21,6 @@ MUST_USE bool evaluate_over(Arena *arena, const Expr *expr, const char *name, co
                             size_t *group_bytes, const Json **value, Error *error);
 
 // A value as the text by which keys are compared. False for one that cannot be a key.
-MUST_USE bool key_text(Arena *arena, const Expr *expr, const Json *value, const char **text,
-                       Error *error);
+// `if_null` is the fix to name for null, or NULL for the usual one.
+MUST_USE bool key_text(Arena *arena, const Expr *expr, const Json *value, const char *if_null,
+                       const char **text, Error *error);

@@ -84,10 +84,12 @@ void join_add(PipelineRound *round, const Trigger *trigger, const char *upstream
     Arena *arena = round->arena;
     const Json *value = NULL;
     const char *key = "";
+    const char *if_null =
+        text_format(arena, "add what it reads to spec.template.outputs of %s", upstream);
     Error error;
     if (trigger->key && !(evaluate_over(arena, trigger->key, "outputs", outputs,
                                         &round->expression_bytes, &value, &error) &&
-                          key_text(arena, trigger->key, value, &key, &error))) {
+                          key_text(arena, trigger->key, value, if_null, &key, &error))) {
         firing_drop(round, &event, "InputInvalid",
                     text_format(arena, "upstream.key: %s", error.message));
         return;

@@ -1,5 +1,6 @@
 #include "workflow/slots.h"
 
+#include "graph/concurrency_key.h"
 #include "workflow/attempt.h"
 #include "workflow/creations.h"
 #include "workflow/scope.h"
@@ -30,16 +31,11 @@ static bool evaluate_key(Run *run, const QueueUse *use, const Json *scope, const
         return true;
     if (!scope_evaluate(run, scope, use->key, "queueKey", &value, failure))
         return false;
-    Span text = expr_value_text(run->arena, value);
-    *key = text_from_span(run->arena, text);
-    if (value && text.length <= TICKET_MAX_KEY_BYTES && strlen(*key) == text.length)
+    _Static_assert((int)CONCURRENCY_KEY_MAX_BYTES <= (int)TICKET_MAX_KEY_BYTES, "a key must fit");
+    Error error;
+    if (key_text(run->arena, use->key, value, NULL, key, &error))
         return true;
-    *failure = (Cause){
-        "InputInvalid",
-        text_format(run->arena,
-                    "queueKey: %s must give a value of at most %d bytes, without NUL "
-                    "and not null",
-                    problem_quote(run->arena, expr_source(use->key)), TICKET_MAX_KEY_BYTES)};
+    *failure = (Cause){"InputInvalid", text_format(run->arena, "queueKey: %s", error.message)};
     return false;
 }
 

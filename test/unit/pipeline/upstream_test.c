@@ -193,7 +193,11 @@ static void a_join_forgets_keys_that_have_fired_before_those_that_wait(void **st
 static void a_join_says_what_it_cannot_keep(void **state) {
     World *world = join(*state);
     succeed(world, 1, "{}");
-    assert_last_drop(world, "InputInvalid", "upstream.key");
+    assert_last_drop(world, "InputInvalid",
+                     "upstream.key: \"outputs.k\" is null; add what it reads to "
+                     "spec.template.outputs of up");
+    succeed(world, 1, text_format(*state, "{'k':'%0254d'}", 0));
+    assert_last_drop(world, "InputInvalid", "must give a value of at most 253 bytes");
     succeed(world, 1, "{'k':1}");
     succeed(world, 1, text_format(*state, "{'k':1,'more':%s}", large_outputs(*state, 33)));
     assert_last_drop(world, "TooLarge", "32 KiB");
