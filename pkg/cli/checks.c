@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "cli/session.h"
 #include "cli/template_sources.h"
+#include "cli/upstream_outputs.h"
 #include "environment/spec.h"
 #include "executor/table.h"
 #include "pipeline/backfill_range.h"
@@ -33,22 +34,10 @@ static Kind check_kind(Arena *arena, const Json *object, Problems *problems) {
     return KIND_NONE;
 }
 
-static const Json *find_pipeline(const Sources *sources, const Json *run) {
-    for (size_t i = 0; i < sources->objects.count; i++) {
-        const Json *object = sources->objects.items[i].object;
-        if (kind_of(object) == KIND_PIPELINE &&
-            text_equal(name_of(object), string_at(run, "spec.pipeline")) &&
-            text_equal(string_at(object, "metadata.namespace"),
-                       string_at(run, "metadata.namespace")))
-            return object;
-    }
-    return NULL;
-}
-
 // Only its params can be checked, and only if the Pipeline is among the files.
 static void check_run_of_pipeline(Arena *arena, const Sources *sources, const Json *run,
                                   Problems *problems) {
-    const Json *template = json_path(find_pipeline(sources, run), "spec.template");
+    const Json *template = sources_template_of(sources, run, string_at(run, "spec.pipeline"));
     Json *spec = json_shallow_copy(arena, json_get(run, "spec"));
     if (!template)
         json_remove(spec, "params");
@@ -153,6 +142,8 @@ static void check_spec(Cli *cli, Sources *sources, const Source *source, Kind ki
         if (!problems->count && json_get(spec, "backfill"))
             backfill_check(cli->arena, pipeline_compile(cli->arena, cli->arena, spec, true),
                            settings.zones, cli->io->wall_time(cli->io), problems);
+        if (!problems->count)
+            upstream_outputs_check(cli->arena, sources, source);
         check_nested(cli, sources, source, json_get(spec, "template"),
                      (CompileOptions){"spec.template"}, problems);
     } else if (kind == KIND_ENVIRONMENT) {

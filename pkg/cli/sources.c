@@ -38,6 +38,17 @@ static const char *message_of(Arena *arena, const Sources *sources, const Source
                        problem.message + inside->message_offset);
 }
 
+const Json *sources_template_of(const Sources *sources, const Json *user, const char *pipeline) {
+    for (size_t i = 0; i < sources->objects.count; i++) {
+        const Json *object = sources->objects.items[i].object;
+        if (kind_of(object) == KIND_PIPELINE && text_equal(name_of(object), pipeline) &&
+            text_equal(string_at(object, "metadata.namespace"),
+                       string_at(user, "metadata.namespace")))
+            return json_path(object, "spec.template");
+    }
+    return NULL;
+}
+
 void sources_report(Arena *arena, Sources *sources, const Source *source, bool is_warning,
                     Problem problem) {
     add_finding(arena, sources,

@@ -36,6 +36,9 @@ Sources sources_read(Cli *cli, const TextList *paths);
 const char *sources_read_text(const char *path, Builder *text);
 void sources_add_text(Arena *arena, Sources *sources, const char *file, Span text);
 
+// The template of the Pipeline in the namespace of `user`; NULL unless it is among the files.
+const Json *sources_template_of(const Sources *sources, const Json *user, const char *pipeline);
+
 // Adds all that the API server and the operator would refuse in `source`, and warnings.
 void sources_check(Cli *cli, Sources *sources, const Source *source);
 

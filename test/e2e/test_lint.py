@@ -157,6 +157,34 @@ def test_findings_give_file_line_column_and_fix(cluster, tmp_path):
     ]
 
 
+def test_lint_warns_of_an_output_that_an_upstream_does_not_give(cluster, tmp_path):
+    def pipeline(name, outputs="", triggers=""):
+        template = f"{{steps: [{STEP}], outputs: {{{outputs}}}}}"
+        return HEAD.format("Pipeline", name) + f"  template: {template}\n  triggers:\n{triggers}"
+
+    triggers = (
+        "  - upstream: {all: [orders, rates, elsewhere], key: outputs.day}\n"
+        "    when: trigger.outputs.orders.row > (trigger.outputs.rates.least ?? 0)\n"
+        "  - upstream: {pipeline: rates}\n"
+        "    when: trigger.outputs.euros > trigger.outputs.rows\n"
+    )
+    pipelines = [
+        pipeline("orders", "day: 1, rows: 1", "  - cron: {schedule: '@daily'}\n"),
+        pipeline("rates", "euros: 1", "  - cron: {schedule: '@daily'}\n"),
+        pipeline("revenue", triggers=triggers),
+    ]
+    path = tmp_path / "all.yaml"
+    path.write_text("---\n".join(pipelines))
+    *findings, summary = cluster.kubectl("pawl", "lint", "-f", path).stdout.splitlines()
+    add = "add it to spec.template.outputs there"
+    assert [finding.partition(": warning: spec.triggers")[2] for finding in findings] == [
+        f'[0].upstream.key: the Pipeline rates has no output "day"; {add}',
+        '[0].when: the Pipeline orders has no output "row"; did you mean "rows"?',
+        f'[1].when: the Pipeline rates has no output "rows"; {add}',
+    ]
+    assert summary == "3 objects checked: 0 errors, 3 warnings"
+
+
 def nulls_in(value, field):
     if value is None:
         return {field}
