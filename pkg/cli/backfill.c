@@ -1,4 +1,5 @@
 // The command that sets a Pipeline's spec.backfill, and can follow it.
+#include "api/names.h"
 #include "cli/draw.h"
 #include "cli/follower.h"
 #include "pipeline/backfill_range.h"
@@ -61,6 +62,24 @@ static const char *show_progress(Cli *cli, const Json *pipeline, const char *sho
     return shown;
 }
 
+// The counts do not say which ticks failed.
+static void show_failed_runs(Cli *cli, const Json *pipeline) {
+    Arena *arena = cli->arena;
+    KubeRequest request = {
+        .kind = KIND_WORKFLOW,
+        .label_selector = text_format(
+            arena, LABEL_PIPELINE "=%s," LABEL_BACKFILL "=%s," LABEL_PHASE "!=Succeeded",
+            name_of(pipeline), text_or(string_at(pipeline, "status.backfill.id"), ""))};
+    const Json *runs = NULL;
+    if (!session_list(cli, arena, request, 0, &runs))
+        return;
+    Canvas canvas = {.arena = arena, .terminal = cli->terminal};
+    Drawing drawing = {&canvas, cli->io->wall_time(cli->io), cli->scope_flags};
+    RunSummaries summaries = run_summaries(arena, runs, drawing.now);
+    draw_failed_runs(&drawing, &summaries);
+    canvas_print(&canvas);
+}
+
 static bool follow(Cli *cli, const Json *pipeline) {
     const Json *request = json_path(pipeline, "spec.backfill");
     Follower follower;
@@ -79,6 +98,8 @@ static bool follow(Cli *cli, const Json *pipeline) {
         if (phase && !is_under_way(pipeline)) {
             if (cli_flag(cli, FLAG_OUTPUT))
                 cli_print(cli, pipeline, NULL);
+            else if (backfill_view(pipeline).failed)
+                show_failed_runs(cli, pipeline);
             has_succeeded = text_equal(phase, "Succeeded");
             break;
         }

@@ -14,6 +14,8 @@ typedef struct {
 void draw_run(const Drawing *drawing, const RunView *run);
 void draw_runs(const Drawing *drawing, const RunSummaries *runs, size_t max_rows,
                bool shows_namespace);
+// Those of `runs` that ended badly, and how to look into the oldest.
+void draw_failed_runs(const Drawing *drawing, const RunSummaries *runs);
 void draw_pipeline(const Drawing *drawing, const PipelineView *pipeline);
 void draw_environment(const Drawing *drawing, const EnvironmentView *environment);
 void draw_queue(const Drawing *drawing, const QueueView *queue);

@@ -48,6 +48,32 @@ void draw_runs(const Drawing *drawing, const RunSummaries *runs, size_t max_rows
     draw_table(drawing, &cells, columns);
 }
 
+void draw_failed_runs(const Drawing *drawing, const RunSummaries *runs) {
+    Arena *arena = drawing->canvas->arena;
+    RunSummaries failed = {0};
+    for (size_t i = runs->count; i-- > 0;) {
+        const char *phase = runs->items[i].activity.phase.name;
+        if (text_equal(phase, "Failed") || text_equal(phase, "Aborted"))
+            VECTOR_PUSH(arena, &failed, runs->items[i]);
+    }
+    if (!failed.count)
+        return;
+    canvas_end_line(drawing->canvas);
+    for (size_t i = 0; i < MIN(failed.count, (size_t)RECENT_RUNS); i++) {
+        const RunSummary *run = &failed.items[i];
+        draw_fact(drawing, run->activity.phase.name, STYLE_PLAIN, run->heading.name);
+        draw_fact(drawing, "", style_of(run->activity.phase.health), run->message);
+    }
+    if (failed.count > RECENT_RUNS)
+        draw_fact(drawing, "", STYLE_DIM,
+                  text_format(arena, "and %zu more", failed.count - RECENT_RUNS));
+    Advice advice = {0};
+    Explanation *explanation = advice_add(arena, &advice, NULL, HEALTH_BAD);
+    VECTOR_PUSH(arena, &explanation->commands,
+                text_format(arena, "pawl get %s", failed.items[0].heading.name));
+    draw_advice(drawing, &advice);
+}
+
 static const char *listed(Arena *arena, const TextList *names) {
     Builder text = {.arena = arena};
     for (size_t i = 0; i < names->count; i++)

@@ -146,6 +146,37 @@ static void an_environment_shows_roles_hooks_and_runs(void **state) {
                         "7               Stopped\n");
 }
 
+static const char *failed_runs_of(Arena *arena, const char *const *phases, size_t count) {
+    Json *runs = json_new_list(arena);
+    for (size_t i = 0; i < count; i++)
+        json_append(runs, json_literal(
+                              arena, text_format(arena,
+                                                 "{'metadata': {'name': 'day-%zu',"
+                                                 " 'creationTimestamp': '2025-01-01T00:00:%02zuZ'},"
+                                                 " 'status': {'phase': '%s', 'message': 'why'}}",
+                                                 i, i, phases[i])));
+    Canvas canvas = {.arena = arena};
+    RunSummaries summaries = run_summaries(arena, runs, (WallTime){0});
+    draw_failed_runs(&(Drawing){.canvas = &canvas, .flags = " -n team"}, &summaries);
+    return builder_text(&canvas.text);
+}
+
+static void only_failed_runs_are_named_oldest_first(void **state) {
+    const char *phases[12] = {"Succeeded", "Running", "Failed", "Aborted"};
+    assert_string_equal(failed_runs_of(*state, phases, 2), "");
+    assert_string_equal(failed_runs_of(*state, phases, 4),
+                        "\n"
+                        "Failed    day-2\n"
+                        "          why\n"
+                        "Aborted   day-3\n"
+                        "          why\n"
+                        "Try       kubectl pawl get day-2 -n team\n");
+    for (size_t i = 0; i < COUNT_OF(phases); i++)
+        phases[i] = "Failed";
+    assert_true(text_contains(failed_runs_of(*state, phases, COUNT_OF(phases)),
+                              "day-9\n          why\n          and 2 more\n"));
+}
+
 static void diagrams_hold_every_step_and_edge(void **state) {
     const RunTree *run =
         run_of(*state, "{'name': 'end', 'gate': {}}, {'name': 'b', 'after': ['end']}",
@@ -174,6 +205,7 @@ int main(void) {
         ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
         ARENA_TEST(a_child_run_is_drawn_inside_its_step),
         ARENA_TEST(an_environment_shows_roles_hooks_and_runs),
+        ARENA_TEST(only_failed_runs_are_named_oldest_first),
         ARENA_TEST(diagrams_hold_every_step_and_edge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
