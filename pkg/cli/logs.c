@@ -257,7 +257,8 @@ static bool print_logs_of_gone_run(Logs *logs, const char *word, LogFilter filte
     StoredLogList found = {0};
     logs->stored = stored_logs_find(cli, NULL);
     cli->error = (Error){0};
-    if (!stored_logs_of_name(&logs->stored, name, &found))
+    if (!stored_logs_of_name(&logs->stored, name, &found) ||
+        (!found.count && !stored_logs_suggest_runs(&logs->stored, name)))
         cli_note("warning: %s", cli->error.message);
     logs->pods = run_pods_of(cli, name, filter, cli_flag(cli, FLAG_CONTAINER));
     if (wants_main(logs))

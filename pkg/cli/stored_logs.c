@@ -2,11 +2,14 @@
 
 #include "api/names.h"
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/packed.h"
 #include "cli/session.h"
 #include "graph/for_each.h"
 
-enum { FIRST_TAIL_BYTES = 64 << 10, TAIL_GROWTH = 8 };
+#include <stdlib.h>
+
+enum { FIRST_TAIL_BYTES = 64 << 10, TAIL_GROWTH = 8, RUNS_SUGGESTED = 50 };
 
 StoredLogs stored_logs_find(Cli *cli, const RunTree *run) {
     StoredLogs logs = {cli};
@@ -62,6 +65,13 @@ static bool add_entry(void *context, Span entry) {
     return true;
 }
 
+static bool visit_keys(Cli *cli, LogStore *store, const char *prefix,
+                       bool (*take)(void *context, Span entry), void *context) {
+    return (reach(cli, store) && transfer_ask_to_list(store->transfer, prefix) &&
+            transfer_receive(store->transfer, take, context)) ||
+           cli_fail(cli, "cannot read the logs in Store %s: %s", store->name, cli->error.message);
+}
+
 // Adds to `found`. Without a UID, those of every run of the name.
 static bool list(StoredLogs *logs, const LogKey *run, StoredLogList *found) {
     Cli *cli = logs->cli;
@@ -70,11 +80,9 @@ static bool list(StoredLogs *logs, const LogKey *run, StoredLogList *found) {
         const char *root = store->pod.home.root;
         const char *prefix = run->uid ? layout_logs_of_run(cli->arena, root, run)
                                       : layout_logs_of_name(cli->arena, root, run->run);
-        if (!reach(cli, store) || !transfer_ask_to_list(store->transfer, prefix) ||
-            !transfer_receive(store->transfer, add_entry,
-                              &(Listing){cli->arena, store, run->steps.count, found}))
-            return cli_fail(cli, "cannot read the logs in Store %s: %s", store->name,
-                            cli->error.message);
+        if (!visit_keys(cli, store, prefix, add_entry,
+                        &(Listing){cli->arena, store, run->steps.count, found}))
+            return false;
     }
     return true;
 }
@@ -152,6 +160,77 @@ bool stored_logs_of_name(StoredLogs *logs, const char *name, StoredLogList *foun
             VECTOR_PUSH(arena, found, all.items[i]);
     cli_note("%s is gone. These are the logs of the %srun of that name, created at %s.", name,
              found->count < all.count ? "latest " : "", time_format(arena, newest->run_created_at));
+    return true;
+}
+
+// The latest run of a name.
+typedef struct {
+    const char *name;
+    WallTime created_at;
+    bool has_failures;
+} LoggedRun;
+
+typedef struct {
+    Arena *arena;
+    const char *root;
+    Map by_name;
+    VECTOR(LoggedRun *) runs;
+} RunListing;
+
+static void add_logged_run(RunListing *listing, const LogKey *log) {
+    LoggedRun *run = map_get(&listing->by_name, log->run);
+    if (!run) {
+        run = ARENA_NEW(listing->arena, LoggedRun);
+        run->name = text_copy(listing->arena, log->run);
+        map_put(&listing->by_name, run->name, run);
+        VECTOR_PUSH(listing->arena, &listing->runs, run);
+    }
+    if (log->run_created_at.unix_ms > run->created_at.unix_ms)
+        *run = (LoggedRun){run->name, log->run_created_at};
+    run->has_failures |= log->has_failed && log->run_created_at.unix_ms == run->created_at.unix_ms;
+}
+
+// Keeps nothing for each log, as a Pipeline's runs may have left millions.
+static bool add_run_of_entry(void *context, Span entry) {
+    RunListing *listing = context;
+    Arena *scratch = arena_new(ARENA_UNLIMITED);
+    LogKey log;
+    packed_take(&entry, ' ');
+    if (layout_log_key_read(scratch, listing->root, text_from_span(scratch, entry), &log))
+        add_logged_run(listing, &log);
+    arena_free(scratch);
+    return true;
+}
+
+static int compare_newest_first(const void *left, const void *right) {
+    const LoggedRun *one = *(LoggedRun *const *)left, *other = *(LoggedRun *const *)right;
+    int64_t later_ms = other->created_at.unix_ms - one->created_at.unix_ms;
+    return later_ms ? (later_ms > 0) - (later_ms < 0) : strcmp(other->name, one->name);
+}
+
+bool stored_logs_suggest_runs(StoredLogs *logs, const char *name) {
+    Cli *cli = logs->cli;
+    Arena *arena = cli->arena;
+    const char *start = text_format(arena, "%s-", name);
+    RunListing listing = {arena, .by_name.arena = arena};
+    for (size_t i = 0; i < logs->stores.count; i++) {
+        LogStore *store = &logs->stores.items[i];
+        listing.root = store->pod.home.root;
+        if (!visit_keys(cli, store, layout_logs_of_names(arena, listing.root, start),
+                        add_run_of_entry, &listing))
+            return false;
+    }
+    if (!listing.runs.count)
+        return true;
+    qsort(listing.runs.items, listing.runs.count, sizeof(LoggedRun *), compare_newest_first);
+    cli_note("These runs have stored logs, and names that begin with %s:", name);
+    for (size_t i = 0; i < MIN(listing.runs.count, (size_t)RUNS_SUGGESTED); i++) {
+        const LoggedRun *run = listing.runs.items[i];
+        cli_note("%s (created at %s%s)", run->name, time_format(arena, run->created_at),
+                 run->has_failures ? "; an attempt failed" : "");
+    }
+    if (listing.runs.count > RUNS_SUGGESTED)
+        cli_note("and %zu older; give more of the name", listing.runs.count - RUNS_SUGGESTED);
     return true;
 }
 

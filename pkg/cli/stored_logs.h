@@ -31,6 +31,8 @@ void stored_logs_close(StoredLogs *logs); // ends the pods; a later call starts 
 MUST_USE bool stored_logs_of_run(StoredLogs *logs, const Json *run, StoredLogList *found);
 // Those of the newest run that had this name. Says which that was, if there are any.
 MUST_USE bool stored_logs_of_name(StoredLogs *logs, const char *name, StoredLogList *found);
+// Notes the runs named NAME-... that left logs. Nobody can guess the hash in a deleted run's name.
+MUST_USE bool stored_logs_suggest_runs(StoredLogs *logs, const char *name);
 
 // Gives the last `tail` lines, or all for -1, without their times.
 MUST_USE bool stored_log_read(Cli *cli, const StoredLog *log, int64_t tail,

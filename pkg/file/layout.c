@@ -72,6 +72,10 @@ bool layout_key_is_reserved(Arena *arena, const char *key) {
            (*root && time_is_set(layout_stored_at(arena, root, key, (WallTime){1})));
 }
 
+const char *layout_logs_of_names(Arena *arena, const char *root, const char *start) {
+    return text_format(arena, "%s" LOGS "%s", root, start);
+}
+
 const char *layout_logs_of_name(Arena *arena, const char *root, const char *run) {
     return text_format(arena, "%s" LOGS "%s/", root, run);
 }

@@ -58,6 +58,8 @@ MUST_USE bool layout_log_key_read(Arena *arena, const char *root, const char *ke
 // Where the same log goes if its attempt has failed. If both keys exist, this one counts.
 const char *layout_log_key_of_failure(Arena *arena, const char *key);
 
+// What the logs of all runs whose names begin with `start` start with.
+const char *layout_logs_of_names(Arena *arena, const char *root, const char *start);
 // What the logs of all runs of that name start with.
 const char *layout_logs_of_name(Arena *arena, const char *root, const char *run);
 // The same for one run, or for the child run that `log->steps` leads to.

@@ -92,6 +92,22 @@ def test_a_name_that_is_used_again_means_the_latest_run(pawl):
 
 
 @pytest.mark.usefixtures("keeps_logs")
+def test_a_deleted_run_is_found_by_the_start_of_its_name(pawl):
+    scripts = {"day-1-abc": "false", "day-1-xyz": "true", "day-10": "true"}
+    for name, script in scripts.items():
+        pawl.submit(name, {"steps": [{"name": "a", "script": f"echo {name}; {script}"}]})
+    for name in scripts:
+        pawl.completed(name)
+    pawl.kubectl("delete", "workflows", "--all")
+    result = pawl.kubectl("pawl", "logs", "day-1", check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    _, newer, older, error = result.stderr.splitlines()
+    assert newer.startswith("day-1-xyz (created at ") and "failed" not in newer
+    assert older.startswith("day-1-abc (created at ") and "an attempt failed" in older
+    assert '"day-1" not found' in error
+
+
+@pytest.mark.usefixtures("keeps_logs")
 def test_following_begins_with_the_logs_of_pods_that_are_gone(pawl):
     steps = [
         {"name": "a", "script": "echo early"},
