@@ -6,7 +6,7 @@
 
 enum { LONGEST_VALUE_BYTES = 2048 };
 
-const char *const LOG_LEVEL_NAMES[] = {"debug", "info", "warn", "error"};
+static const char *const LOG_LEVEL_NAMES[] = {"debug", "info", "warn", "error"};
 const char *const LOG_FORMAT_NAMES[] = {"text", "json"};
 
 static void add_pair(Builder *line, LogFormat format, const char *key, const char *value) {

@@ -7,7 +7,6 @@
 typedef enum { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR } LogLevel;
 typedef enum { LOG_TEXT, LOG_JSON } LogFormat;
 
-extern const char *const LOG_LEVEL_NAMES[4];
 extern const char *const LOG_FORMAT_NAMES[2];
 
 typedef struct {

@@ -23,7 +23,8 @@ static void count_one(PipelineRound *round, const char *counter) {
     json_set_int(json_edit_object(round->status, "backfill"), counter, count);
 }
 
-const char *backfill_under_way(const PipelineRound *round) {
+// Its id, or NULL.
+static const char *backfill_under_way(const PipelineRound *round) {
     const char *phase = json_get_string(progress_of(round), "phase");
     return text_equal(phase, backfill_phase_name(BACKFILL_RUNNING))
                ? json_get_string(progress_of(round), "id")

@@ -125,7 +125,6 @@ void join_add(PipelineRound *round, const Trigger *trigger, const char *upstream
 void backfill_note_success(PipelineRound *round, const PipelineRun *run);
 void backfill_fire(PipelineRound *round);
 void backfill_sum_up(PipelineRound *round);
-const char *backfill_under_way(const PipelineRound *round);     // its id, or NULL
 bool backfill_owns(const PipelineRound *round, const char *id); // it is the one under way
 Cause backfill_cause(const PipelineRound *round);
 

@@ -37,7 +37,8 @@ bool reading_is_refused(Reading *reading, const Feed *feed) {
     return true;
 }
 
-Feed *reading_need(Reading *reading, FeedKey key) {
+// NULL until it is listed, or if it is refused.
+static Feed *reading_need(Reading *reading, FeedKey key) {
     if (reading->query.error.kind)
         return NULL;
     Feed *feed = reading_use(reading, key);

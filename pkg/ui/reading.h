@@ -25,8 +25,7 @@ typedef struct {
 // The view that the query names. NULL with a problem, and while what it needs has not come.
 const Json *reading_answer(Reading *reading);
 
-Feed *reading_use(Reading *reading, FeedKey key);  // with whatever it holds so far
-Feed *reading_need(Reading *reading, FeedKey key); // NULL until it is listed, or if it is refused
+Feed *reading_use(Reading *reading, FeedKey key);            // with whatever it holds so far
 bool reading_is_refused(Reading *reading, const Feed *feed); // if so, that is the problem
 
 // The object that the query names, by `namespace` and `name_key`. NULL as for reading_answer.

@@ -52,7 +52,8 @@ ItemState step_values_item_state(StepValues *values, int64_t index) {
                                                                                   : ITEM_SUCCEEDED;
 }
 
-bool step_values_item(StepValues *values, int64_t index, const Json **item) {
+// False if the item is not known.
+static bool step_values_item(StepValues *values, int64_t index, const Json **item) {
     *item = NULL;
     return values->step->definition->for_each && index >= 0 &&
            index < step_values_item_count(values) &&

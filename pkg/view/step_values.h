@@ -19,7 +19,6 @@ StepValues *step_values_new(Arena *arena, const RunTree *run, const Step *step);
 
 int64_t step_values_item_count(const StepValues *values); // 0 until it has fanned out
 ItemState step_values_item_state(StepValues *values, int64_t index);
-bool step_values_item(StepValues *values, int64_t index, const Json **item); // false if not known
 const char *step_values_item_name(StepValues *values, int64_t index); // as item_name_of gives it
 
 // With NO_INDEX, a fan-out's are lists, with null for each item that has not succeeded. They are

@@ -28,7 +28,6 @@ enum {
     WARM_MAX_OPEN = 4096,          // numbers, for one pod
     WARM_BATCH_BYTES = 256 * 1024, // a call or a reply takes no further entry once it has this many
     WARM_CALL_MAX_BYTES = 3 << 20,
-    WARM_REPLY_MAX_BYTES = 1 << 20,
     WARM_MAX_WAIT_MS = 25 * 1000,
     WARM_LOG_TAIL_BYTES = 2048, // as much of a log as the kubelet reports
 };

@@ -265,10 +265,6 @@ void warm_queue_spend(WarmQueue *queue, MonotonicTime now) {
     give_back_all(queue, now);
 }
 
-bool warm_queue_is_spent(const WarmQueue *queue) {
-    return queue->is_spent;
-}
-
 bool warm_queue_has_untold_results(const WarmQueue *queue) {
     for (size_t i = 0; i < queue->count; i++)
         if (queue->entries[i].state == ENTRY_ENDED && !queue->entries[i].is_told)

@@ -25,5 +25,4 @@ void warm_queue_finish(WarmQueue *queue, const WarmResult *result, MonotonicTime
 
 // From now on it starts nothing, and returns what it has or is given.
 void warm_queue_spend(WarmQueue *queue, MonotonicTime now);
-bool warm_queue_is_spent(const WarmQueue *queue);
 bool warm_queue_has_untold_results(const WarmQueue *queue); // that no reply has held yet

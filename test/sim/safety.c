@@ -278,7 +278,8 @@ static const char *leftover_in(const Sim *sim, const Stored *stored) {
     return NULL;
 }
 
-const char *safety_find_untidy(const Sim *sim, Arena *arena) {
+// What is still to be done, or NULL.
+static const char *find_untidy(const Sim *sim, Arena *arena) {
     for (Kind kind = KIND_NONE + 1; kind < KIND_COUNT; kind++) {
         StoredList list = etcd_list(sim, arena, kind);
         for (size_t i = 0; i < list.count; i++) {
@@ -295,7 +296,7 @@ void safety_await_tidy(Sim *sim, int64_t limit_ms) {
     int64_t end_ms = sim->now_ms + limit_ms;
     for (bool is_tidy = false; !is_tidy && !sim->failure;) {
         Arena *scratch = arena_new(ARENA_UNLIMITED);
-        const char *leftover = safety_find_untidy(sim, scratch);
+        const char *leftover = find_untidy(sim, scratch);
         is_tidy = !leftover;
         if (leftover && sim->now_ms >= end_ms)
             sim_fail(sim, "convergence: %s", leftover);

@@ -9,9 +9,7 @@
 
 void safety_start(Sim *sim);
 
-// What is still to be done in a cluster whose runs should all have ended, or NULL: a run that is
-// not completed, a result finalizer, a step's pod that is unfinished, a slot in use, and the like.
-const char *safety_find_untidy(const Sim *sim, Arena *arena);
-
-// Lets time pass until there is no leftover. It breaks the run if that takes too long.
+// Lets time pass until nothing is left to do in a cluster whose runs should all have ended: no run
+// that is not completed, no result finalizer, no unfinished pod of a step, no slot in use, and the
+// like. It breaks the run if that takes too long.
 void safety_await_tidy(Sim *sim, int64_t limit_ms);

@@ -50,4 +50,4 @@ ModelPod *sim_pod(const Sim *sim, const char *run, const char *step);
 void sim_expect(Sim *sim, Kind kind, const char *name, const char *path, const char *value,
                 int64_t limit_ms);
 void sim_expect_gone(Sim *sim, Kind kind, const char *name, int64_t limit_ms);
-void sim_expect_tidy(Sim *sim, int64_t limit_ms); // see safety_find_untidy
+void sim_expect_tidy(Sim *sim, int64_t limit_ms); // see safety_await_tidy

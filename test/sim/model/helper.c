@@ -59,7 +59,6 @@ int64_t helper_start(ModelPod *pod) {
     ModelHelper *helper = pod->helper;
     helper_check_inputs(pod);
     int64_t wait_ms = helper->job.inputs.count ? outage_left_ms(pod->sim) : 0;
-    helper->command_at_ms = pod->sim->now_ms + wait_ms;
     helper->report.waited_ms = wait_ms;
     helper->report.has_run = !wait_ms;
     say(helper, wait_ms ? REPORT_FETCHING : REPORT_RUNNING, wait_ms);

@@ -10,8 +10,7 @@
 typedef struct ModelHelper {
     Job job;
     HelperReport report; // its latest
-    int64_t command_at_ms;
-    WallTime ended_at; // not set while it runs
+    WallTime ended_at;   // not set while it runs
     bool has_crashed;
     Alarm tick;
 } ModelHelper;

@@ -18,7 +18,6 @@ struct IoCall {
     Arena *arena;
     HttpRequest request;
     Call call;
-    int64_t sent_at_ms;
     bool is_api;
     bool is_abandoned; // its sender gets no more callbacks
     bool is_busy;      // one of its alarms is running, and will free it
@@ -274,7 +273,6 @@ static void reach_api_server(IoCall *call) {
     bool is_counted = is_write(call) && call->request.lane != HTTP_LANE_LEASE &&
                       !strstr(call->call.target, "/events");
     process->writes += is_counted;
-    process->written_bytes += is_counted ? (int64_t)call->call.body.length : 0;
     bool is_planned = is_counted && process->writes == process->crash_at_write;
     bool crashes =
         is_planned || (is_counted && !call->is_abandoned && sim_chance(sim, sim->faults.crash));
@@ -339,7 +337,6 @@ static IoCall *http(Io *io, const HttpRequest *request) {
                  {request->body.length ? text_from_span(arena, request->body) : "",
                   request->body.length},
                  process},
-        .sent_at_ms = sim->now_ms,
         .is_api = is_api,
         .landing = {land, call},
         .delivery = {deliver, call},

@@ -22,7 +22,7 @@ struct Operator {
     int64_t frozen_until_ms, cut_off_until_ms, computing_until_ms;
 
     // What has reached the API server. Leases and Events are left out.
-    int64_t writes, written_bytes;
+    int64_t writes;
 
     Alarm restart;
     struct IoCall *calls;

@@ -128,6 +128,25 @@ static bool waits_for_store(ModelPod *pod) {
     return true;
 }
 
+static void end_helper(ModelPod *pod, int exit_code) {
+    ModelWarmPod *warm = pod->warm;
+    if (time_is_set(warm->helper_ended_at))
+        return;
+    warm->helper_ended_at = sim_wall_time(pod->sim);
+    warm->helper_exit_code = exit_code;
+    alarm_stop(pod->sim, &warm->reply);
+    Answer closed = {503, span_of("error trying to reach service: EOF")};
+    network_release(&warm->held, kubelet_is_cut_off(pod) ? NULL : &closed);
+}
+
+static void crash_helper(ModelPod *pod) {
+    pod->is_disturbed = true;
+    warm_see_disturbance(pod);
+    end_helper(pod, KILLED_EXIT_CODE);
+    kubelet_exit(pod, 1);
+    kubelet_see_helper_end(pod);
+}
+
 static void end_process(ModelPod *pod) {
     ModelWarmPod *warm = pod->warm;
     const Script *script = &warm->process->script;
@@ -139,7 +158,7 @@ static void end_process(ModelPod *pod) {
         kubelet_exit(pod, KILLED_EXIT_CODE);
     } else if (sim_reach_by_chance(pod->sim, pod->sim->faults.helper_crash / 4,
                                    FAULT_HELPER_CRASH)) {
-        warm_crash_helper(pod);
+        crash_helper(pod);
     } else if (!waits_for_store(pod)) {
         finish(pod, script->is_oom_killed ? WARM_OOM_KILLED : WARM_EXITED, script->exit_code);
     }
@@ -164,25 +183,6 @@ static void cut_short(ModelPod *pod, WarmOutcome outcome) {
 
 static void time_out(void *context) {
     cut_short(context, WARM_TIMED_OUT);
-}
-
-static void end_helper(ModelPod *pod, int exit_code) {
-    ModelWarmPod *warm = pod->warm;
-    if (time_is_set(warm->helper_ended_at))
-        return;
-    warm->helper_ended_at = sim_wall_time(pod->sim);
-    warm->helper_exit_code = exit_code;
-    alarm_stop(pod->sim, &warm->reply);
-    Answer closed = {503, span_of("error trying to reach service: EOF")};
-    network_release(&warm->held, kubelet_is_cut_off(pod) ? NULL : &closed);
-}
-
-void warm_crash_helper(ModelPod *pod) {
-    pod->is_disturbed = true;
-    warm_see_disturbance(pod);
-    end_helper(pod, KILLED_EXIT_CODE);
-    kubelet_exit(pod, 1);
-    kubelet_see_helper_end(pod);
 }
 
 static void read_signals(void *context) {

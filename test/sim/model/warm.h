@@ -40,5 +40,3 @@ void warm_see_sigterm(ModelPod *pod);
 void warm_see_main_end(ModelPod *pod);
 void warm_see_disturbance(ModelPod *pod);
 void warm_stop(ModelPod *pod);
-
-void warm_crash_helper(ModelPod *pod);

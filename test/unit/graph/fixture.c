@@ -4,7 +4,7 @@
 
 static const CompileOptions USUAL = {.field = "spec", .max_items = FOR_EACH_MAX_ITEMS};
 
-const Json *spec_of(Arena *arena, const char *fields) {
+static const Json *spec_of(Arena *arena, const char *fields) {
     Json *spec = json_literal(arena, text_format(arena, "{%s}", fields));
     if (!json_has(spec, "defaults"))
         json_set(spec, "defaults", json_literal(arena, "{'image': 'i', 'script': 's'}"));

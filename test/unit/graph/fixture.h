@@ -5,7 +5,6 @@
 
 // `fields` are a spec's members as for json_literal. Without `defaults` of their own, steps
 // inherit an image and a script. `options` may be NULL.
-const Json *spec_of(Arena *arena, const char *fields);
 const Definition *compile_valid(Arena *arena, const char *fields, const CompileOptions *options);
 Problems compile_invalid(Arena *arena, const char *fields, const CompileOptions *options);
 

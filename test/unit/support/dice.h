@@ -7,7 +7,6 @@ typedef struct {
     uint64_t state;
 } Dice;
 
-uint64_t dice_bits(Dice *dice);
 size_t dice_below(Dice *dice, size_t limit); // `limit` is not 0
 
 #define DICE_PICK(dice, array) ((array)[dice_below((dice), COUNT_OF(array))])
