@@ -1,10 +1,9 @@
 // The actions. A create is repeated only after a look has shown that its object is not there.
 #include "actor/state.h"
+#include "base/http_status.h"
 
 #define WRITE_QUERY "fieldManager=pawl&fieldValidation=Strict"
 #define REMOVAL_PATIENCE_MS MINUTE_MS
-
-enum { HTTP_UNSUPPORTED_MEDIA_TYPE = 415 };
 
 static void look(Actor *actor);
 
@@ -71,7 +70,7 @@ static void merge(Actor *actor) {
 
 // Only the kinds that are built into Kubernetes know by which keys their lists merge.
 static void on_patched(Actor *actor, Arena *scratch, const KubeResponse *response) {
-    if (response->status == HTTP_UNSUPPORTED_MEDIA_TYPE)
+    if (response->status == HTTP_WRONG_TYPE)
         merge(actor);
     else
         on_written(actor, scratch, response);

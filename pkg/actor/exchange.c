@@ -1,5 +1,6 @@
 // An actor's requests, how long it bears their trouble, and how it ends.
 #include "actor/state.h"
+#include "base/http_status.h"
 #include "kube/backoff.h"
 
 #define FOR_EVER INT64_MAX
@@ -11,9 +12,6 @@
 enum {
     FIRST_BACKOFF_MS = 200,
     LONGEST_BACKOFF_MS = 5000,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_SERVER_ERROR = 500,
 };
 
 void actor_say(Actor *actor, const char *format, ...) {

@@ -22,22 +22,18 @@ static void decode_labels(Arena *arena, Arena *scratch, Span map, bool keeps_all
         const char *key = text_from_span(scratch, each.key);
         if (keeps_all || key_is_reserved(key))
             VECTOR_PUSH(arena, labels,
-                        (Label){text_copy(arena, key), json_slice_string(arena, each.value)});
+                        (Label){text_copy(arena, key), json_parse_string(arena, each.value)});
     }
-}
-
-static const char *member_string(Arena *arena, Span object, const char *key) {
-    return json_slice_string(arena, json_slice_get(object, key));
 }
 
 static Reference decode_owner(Arena *arena, Arena *scratch, Span references) {
     for (JsonSlice each = json_slice_open(references); json_slice_next(&each);) {
         if (!span_is(json_slice_get(each.value, "controller"), "true"))
             continue;
-        Reference owner = {kind_named(member_string(scratch, each.value, "apiVersion"),
-                                      member_string(scratch, each.value, "kind")),
-                           member_string(arena, each.value, "name"),
-                           member_string(arena, each.value, "uid")};
+        Reference owner = {kind_named(json_parse_string_at(scratch, each.value, "apiVersion"),
+                                      json_parse_string_at(scratch, each.value, "kind")),
+                           json_parse_string_at(arena, each.value, "name"),
+                           json_parse_string_at(arena, each.value, "uid")};
         if (owner.kind != KIND_NONE && owner.name && owner.uid)
             return owner;
     }
@@ -47,13 +43,13 @@ static Reference decode_owner(Arena *arena, Arena *scratch, Span references) {
 static void decode_metadata(Arena *arena, Arena *scratch, Span metadata, Object *object) {
     for (JsonSlice each = json_slice_open(metadata); json_slice_next(&each);) {
         if (span_is(each.key, "name"))
-            object->name = json_slice_string(arena, each.value);
+            object->name = json_parse_string(arena, each.value);
         else if (span_is(each.key, "namespace"))
-            object->namespace = json_slice_string(arena, each.value);
+            object->namespace = json_parse_string(arena, each.value);
         else if (span_is(each.key, "uid"))
-            object->uid = json_slice_string(arena, each.value);
+            object->uid = json_parse_string(arena, each.value);
         else if (span_is(each.key, "resourceVersion"))
-            object->resource_version = json_slice_string(arena, each.value);
+            object->resource_version = json_parse_string(arena, each.value);
         else if (span_is(each.key, "generateName"))
             object->has_generated_name = true;
         else if (span_is(each.key, "managedFields"))
@@ -61,9 +57,9 @@ static void decode_metadata(Arena *arena, Arena *scratch, Span metadata, Object 
         else if (span_is(each.key, "generation") && !span_to_int(each.value, &object->generation))
             object->generation = 0;
         else if (span_is(each.key, "creationTimestamp"))
-            object->created_at = time_parse(json_slice_string(scratch, each.value));
+            object->created_at = time_parse(json_parse_string(scratch, each.value));
         else if (span_is(each.key, "deletionTimestamp"))
-            object->deletion_at = time_parse(json_slice_string(scratch, each.value));
+            object->deletion_at = time_parse(json_parse_string(scratch, each.value));
         else if (span_is(each.key, "deletionGracePeriodSeconds") &&
                  !span_to_int(each.value, &object->deletion_grace_s))
             object->deletion_grace_s = 0;
@@ -76,7 +72,7 @@ static void decode_metadata(Arena *arena, Arena *scratch, Span metadata, Object 
             decode_labels(arena, scratch, each.value, false, &object->annotations);
         else if (span_is(each.key, "finalizers"))
             for (JsonSlice name = json_slice_open(each.value); json_slice_next(&name);)
-                VECTOR_PUSH(arena, &object->finalizers, json_slice_string(arena, name.value));
+                VECTOR_PUSH(arena, &object->finalizers, json_parse_string(arena, name.value));
     }
 }
 

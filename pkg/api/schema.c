@@ -72,10 +72,6 @@ static bool is_container(const Json *value) {
     return json_type_of(value) == JSON_LIST || json_type_of(value) == JSON_OBJECT;
 }
 
-static bool is_whole(const Json *value) {
-    return json_int(value, 0) == json_int(value, 1);
-}
-
 static const char *describe(Arena *arena, const Json *value) {
     if (json_type_of(value) == JSON_STRING)
         return problem_quote(arena, json_string(value));
@@ -92,13 +88,13 @@ static bool has_form(SchemaForm form, const Json *value) {
     case SCHEMA_STRING:
         return type == JSON_STRING;
     case SCHEMA_INTEGER:
-        return is_whole(value);
+        return json_is_whole(value);
     case SCHEMA_NUMBER:
         return json_is_numeric(value);
     case SCHEMA_BOOLEAN:
         return type == JSON_BOOL;
     case SCHEMA_INT_OR_STRING:
-        return type == JSON_STRING || is_whole(value);
+        return type == JSON_STRING || json_is_whole(value);
     case SCHEMA_LIST:
         return type == JSON_LIST;
     case SCHEMA_MAP:

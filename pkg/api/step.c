@@ -8,7 +8,7 @@ bool output_type_takes(OutputType type, const Json *value) {
     case OUTPUT_STRING:
         return json_type_of(value) == JSON_STRING;
     case OUTPUT_INT:
-        return json_int(value, 0) == json_int(value, 1);
+        return json_is_whole(value);
     case OUTPUT_NUMBER:
         return json_is_numeric(value);
     case OUTPUT_BOOL:

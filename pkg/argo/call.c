@@ -203,7 +203,7 @@ Site *template_site_with_params(const Site *outer, Template *template) {
     return site;
 }
 
-static void declare(Arena *arena, Json *holder, const char *name, const char *fallback) {
+void params_declare(Arena *arena, Json *holder, const char *name, const char *fallback) {
     if (fallback)
         json_set(json_edit_object(holder, "params"), name, json_new_string(arena, fallback));
     else
@@ -218,20 +218,21 @@ void template_add_params(const Site *site, Json *holder, bool may_require_text) 
     const char *none = may_require_text ? NULL : "";
     for (size_t i = 0; i < json_count(parameters); i++) {
         const Json *input = json_at(parameters, i);
-        declare(arena, holder, name_in(input),
-                has_fixed_default(input) ? scalar_text(arena, input_default(input)) : none);
+        params_declare(arena, holder, name_in(input),
+                       has_fixed_default(input) ? scalar_text(arena, input_default(input)) : none);
     }
     for (size_t i = 0; i < json_count(artifacts); i++) {
         const Json *input = json_at(artifacts, i);
         if (!is_left_to_caller(template, input) &&
             (!json_get(input, "git") || template_is_graph(template)))
-            declare(arena, holder, name_of_artifact(arena, parameters, name_in(input)), NULL);
+            params_declare(arena, holder, name_of_artifact(arena, parameters, name_in(input)),
+                           NULL);
     }
     for (size_t i = 0; i < template->parted_inputs.count; i++)
-        declare(arena, holder, param_of_part(arena, template->parted_inputs.items[i]), "");
+        params_declare(arena, holder, param_of_part(arena, template->parted_inputs.items[i]), "");
     for (JsonMember each = json_members(template->globals); json_next(&each);)
-        declare(arena, holder, json_string(each.value),
-                text_starts_with(each.key, "workflow.outputs.artifacts.") ? NULL : none);
+        params_declare(arena, holder, json_string(each.value),
+                       text_starts_with(each.key, "workflow.outputs.artifacts.") ? NULL : none);
 }
 
 Json *template_write_spec(const Site *outer, Template *template) {

@@ -55,3 +55,6 @@ void reliance_check_value(const Site *site, const char *value); // that becomes 
 
 #define CACHE_KEY_INPUT "ARG_CACHE_KEY"
 #define SUB_PATHS "subPaths" // as a sort of input: the part of each artifact that a call asks for
+
+// Adds a param to a definition or a StepTemplate. Without a `fallback`, it is required.
+void params_declare(Arena *arena, Json *holder, const char *name, const char *fallback);

@@ -25,13 +25,6 @@ static void add_templates(const Site *site, Json *definition) {
     }
 }
 
-static void add_param(Arena *arena, Json *definition, const char *name, const char *value) {
-    if (value)
-        json_set(json_edit_object(definition, "params"), name, json_new_string(arena, value));
-    else
-        json_append(json_edit_list(definition, "requiredParams"), json_new_string(arena, name));
-}
-
 static void add_params(const Site *site, Json *definition) {
     Arena *arena = site->arena;
     const Json *declared = manifest_parameters(site->manifest);
@@ -49,10 +42,10 @@ static void add_params(const Site *site, Json *definition) {
                       "each pod now reads this from the ConfigMap when it starts, and -p cannot "
                       "replace it; make it a plain parameter if runs must differ");
         else
-            add_param(arena, definition, name_in(parameter), has_tags(value) ? "" : value);
+            params_declare(arena, definition, name_in(parameter), has_tags(value) ? "" : value);
     }
     for (JsonMember each = json_members(site->manifest->added_params); json_next(&each);)
-        add_param(arena, definition, each.key, json_string(each.value));
+        params_declare(arena, definition, each.key, json_string(each.value));
 }
 
 // Argo gives the entry point and the exit handler the workflow's arguments, by their names.
@@ -165,14 +158,14 @@ Json *run_write_calling_base(const Site *outer) {
         if (has_tags(json_string(each.value)))
             value = tags_scalar(site_at(site, "arguments.parameters"), each.value);
         else
-            add_param(arena, definition, each.key, json_string(each.value));
+            params_declare(arena, definition, each.key, json_string(each.value));
         json_set(json_edit_object(step, "inputs"), each.key, site_expression(site, value));
     }
     if (manifest->base && json_has(manifest->base->added_params, SCHEDULED_TIME_PARAM))
         json_set(json_edit_object(step, "inputs"), SCHEDULED_TIME_PARAM,
                  site_expression(site, run_param_added(site, SCHEDULED_TIME_PARAM, "")));
     for (JsonMember each = json_members(manifest->added_params); json_next(&each);)
-        add_param(arena, definition, each.key, json_string(each.value));
+        params_declare(arena, definition, each.key, json_string(each.value));
     json_put_string(json_edit_object(step, "workflow"), "pipeline", manifest_base_name(manifest));
     json_append(json_edit_list(definition, "steps"), step);
     run_add_metadata(site, definition);
@@ -193,7 +186,7 @@ Json *run_write_recursive(const Site *outer, Template *template) {
     run_add_defaults(settings, definition);
     template_add_params(site, definition, false);
     if (json_get(template->json, "memoize"))
-        add_param(site->arena, definition, CACHE_KEY_INPUT, "");
+        params_declare(site->arena, definition, CACHE_KEY_INPUT, "");
     add_templates(run, definition);
     return definition;
 }

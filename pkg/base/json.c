@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/json_slice.h"
 #include "base/json_survey.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -84,6 +85,18 @@ Json *json_parse_or_null(Arena *arena, Span text) {
     return json_parse(arena, text, &value, &error) ? value : NULL;
 }
 
+const char *json_parse_string(Arena *arena, Span value) {
+    if (value.length < 2 || *value.data != '"')
+        return NULL;
+    if (memchr(value.data, '\\', value.length))
+        return json_string(json_parse_or_null(arena, value));
+    return text_from_span(arena, (Span){value.data + 1, value.length - 2});
+}
+
+const char *json_parse_string_at(Arena *arena, Span object, const char *key) {
+    return json_parse_string(arena, json_slice_get(object, key));
+}
+
 static const char *encode(Arena *arena, const Json *value, int flags) {
     // json-c leaves its buffer on the value that it is given, so it gets a short-lived one.
     bool is_container = json_type_of(value) == JSON_OBJECT || json_type_of(value) == JSON_LIST;
@@ -145,6 +158,10 @@ int64_t json_int(const Json *value, int64_t fallback) {
         return json_object_get_int64(value);
     double number = json_number(value, NAN);
     return is_whole(number) ? (int64_t)number : fallback;
+}
+
+bool json_is_whole(const Json *value) {
+    return json_int(value, 0) == json_int(value, 1);
 }
 
 double json_number(const Json *value, double fallback) {
@@ -232,6 +249,13 @@ bool json_get_bool(const Json *object, const char *key) {
 
 WallTime json_get_time(const Json *object, const char *key) {
     return time_parse(json_get_string(object, key));
+}
+
+TextList json_texts(Arena *arena, const Json *list) {
+    TextList texts = {0};
+    for (size_t i = 0; i < json_count(list); i++)
+        VECTOR_PUSH(arena, &texts, text_or(json_string(json_at(list, i)), ""));
+    return texts;
 }
 
 const Json *json_find(const Json *list, const char *key, const char *value) {
@@ -369,6 +393,13 @@ void json_put_count(Json *object, const char *key, int64_t count) {
         json_remove(object, key);
 }
 
+void json_put_flag(Json *object, const char *key, bool is_set) {
+    if (is_set)
+        json_set_bool(object, key, true);
+    else
+        json_remove(object, key);
+}
+
 void json_put_time(Json *object, const char *key, WallTime time) {
     Arena *scratch = arena_new(ARENA_UNLIMITED);
     json_put_string(object, key, time_format(scratch, time));
@@ -412,8 +443,8 @@ Json *json_append_object(Json *list) {
     return append_take(list, memory_require(json_object_new_object()));
 }
 
-Span json_as_text(Arena *arena, const Json *value) {
-    return json_type_of(value) == JSON_STRING
-               ? json_span(value)
-               : span_of(json_encode(arena, json_as_stored(arena, value)));
+void json_add_texts(Arena *arena, Json *object, const char *key, const TextList *texts) {
+    Json *list = json_edit_list(object, key);
+    for (size_t i = 0; i < texts->count; i++)
+        json_append(list, json_new_string(arena, texts->items[i]));
 }

@@ -26,6 +26,12 @@ typedef enum {
 enum { JSON_MAX_DEPTH = 512 };
 MUST_USE bool json_parse(Arena *arena, Span text, Json **value, Error *error);
 Json *json_parse_or_null(Arena *arena, Span text);
+
+// The text of a string, or of an object's member that is one, with no tree built around it. NULL
+// for any other value.
+const char *json_parse_string(Arena *arena, Span value);
+const char *json_parse_string_at(Arena *arena, Span object, const char *key);
+
 const char *json_encode(Arena *arena, const Json *value);        // compact
 const char *json_encode_sorted(Arena *arena, const Json *value); // for hashes: can never change
 const char *json_encode_pretty(Arena *arena, const Json *value);
@@ -43,6 +49,7 @@ Span json_find_inexact(Arena *arena, Span text);
 JsonType json_type_of(const Json *value);
 const char *json_type_name(const Json *value); // "a string", "null": for messages
 bool json_is_numeric(const Json *value);
+bool json_is_whole(const Json *value);                  // true for 2.0 as for 2
 bool json_equal(const Json *a, const Json *b);          // 1.0 equals 1; key order does not matter
 int json_compare_numbers(const Json *a, const Json *b); // -1, 0 or 1; exact for all 64 bits
 bool json_is_deeper_than(const Json *value, int depth);
@@ -62,6 +69,8 @@ const char *json_get_string(const Json *object, const char *key);
 int64_t json_get_int(const Json *object, const char *key, int64_t fallback);
 bool json_get_bool(const Json *object, const char *key); // false if absent
 WallTime json_get_time(const Json *object, const char *key);
+
+TextList json_texts(Arena *arena, const Json *list); // "" for an entry that is not a string
 
 // The first object in `list` whose member `key` is the string `value`.
 const Json *json_find(const Json *list, const char *key, const char *value);
@@ -99,10 +108,12 @@ void json_remove(Json *object, const char *key);
 void json_set_int(Json *object, const char *key, int64_t value);
 void json_set_bool(Json *object, const char *key, bool value);
 
-// These leave the member out, or remove it, when there is nothing to say: NULL, "", 0, no time.
+// These leave the member out, or remove it, when there is nothing to say: NULL, "", 0, false,
+// no time.
 void json_put(Json *object, const char *key, const Json *value);
 void json_put_string(Json *object, const char *key, const char *text);
 void json_put_count(Json *object, const char *key, int64_t count);
+void json_put_flag(Json *object, const char *key, bool is_set);
 void json_put_time(Json *object, const char *key, WallTime time);
 
 // The member `key`, made the parent's own so that it can be changed: created if absent, copied
@@ -110,3 +121,6 @@ void json_put_time(Json *object, const char *key, WallTime time);
 Json *json_edit_object(Json *object, const char *key);
 Json *json_edit_list(Json *object, const char *key);
 Json *json_append_object(Json *list);
+
+// Appends to the list `key`, which is created if it is absent.
+void json_add_texts(Arena *arena, Json *object, const char *key, const TextList *texts);

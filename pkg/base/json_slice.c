@@ -1,20 +1,14 @@
 #include "base/json_slice.h"
 
-#include "base/json.h"
-
 #include <string.h>
 
 static bool is_space(char character) {
     return character == ' ' || character == '\n' || character == '\r' || character == '\t';
 }
 
-static Span after(Span text, size_t count) {
-    return (Span){text.data + count, text.length - count};
-}
-
 static Span skip_space(Span text) {
     while (text.length && is_space(*text.data))
-        text = after(text, 1);
+        text = span_after(text, 1);
     return text;
 }
 
@@ -23,7 +17,7 @@ static bool take(Span *text, char character) {
     *text = skip_space(*text);
     if (!text->length || *text->data != character)
         return false;
-    *text = skip_space(after(*text, 1));
+    *text = skip_space(span_after(*text, 1));
     return true;
 }
 
@@ -48,7 +42,7 @@ static size_t container_length(Span text) {
     for (size_t at = 0; at < text.length; at++) {
         char character = text.data[at];
         if (character == '"') {
-            size_t length = string_length(after(text, at));
+            size_t length = string_length(span_after(text, at));
             if (!length)
                 break;
             at += length - 1;
@@ -88,14 +82,14 @@ bool json_slice_next(JsonSlice *slice) {
         if (!length || *slice->rest.data != '"')
             return false;
         slice->key = (Span){slice->rest.data + 1, length - 2};
-        slice->rest = after(slice->rest, length);
+        slice->rest = span_after(slice->rest, length);
         if (!take(&slice->rest, ':'))
             return false;
     }
     slice->value = (Span){slice->rest.data, value_length(slice->rest)};
     if (!slice->value.length)
         return false;
-    slice->rest = after(slice->rest, slice->value.length);
+    slice->rest = span_after(slice->rest, slice->value.length);
     if (!take(&slice->rest, ','))
         slice->rest.length = 0;
     return true;
@@ -115,13 +109,5 @@ Span json_slice_first(Span text) {
 bool json_slice_is_whole(Span text) {
     text = skip_space(text);
     size_t length = value_length(text);
-    return length && !skip_space(after(text, length)).length;
-}
-
-const char *json_slice_string(Arena *arena, Span value) {
-    if (value.length < 2 || *value.data != '"')
-        return NULL;
-    if (memchr(value.data, '\\', value.length))
-        return json_string(json_parse_or_null(arena, value));
-    return text_from_span(arena, (Span){value.data + 1, value.length - 2});
+    return length && !skip_space(span_after(text, length)).length;
 }

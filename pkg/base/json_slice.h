@@ -19,6 +19,3 @@ bool json_slice_next(JsonSlice *slice);
 Span json_slice_get(Span object, const char *key); // empty if absent
 Span json_slice_first(Span text);    // the value at its start; empty if that does not end
 bool json_slice_is_whole(Span text); // one value whose brackets and quotes all close
-
-// The text of a string value, unescaped; NULL for any other value.
-const char *json_slice_string(Arena *arena, Span value);

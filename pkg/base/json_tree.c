@@ -96,6 +96,12 @@ const Json *json_as_stored(Arena *arena, const Json *value) {
     return sorted_copy(arena, value, json_new_stored_number);
 }
 
+Span json_as_text(Arena *arena, const Json *value) {
+    return json_type_of(value) == JSON_STRING
+               ? json_span(value)
+               : span_of(json_encode(arena, json_as_stored(arena, value)));
+}
+
 static bool is_named_list(const Json *value) {
     for (size_t i = 0; i < json_count(value); i++)
         if (!json_get_string(json_at(value, i), "name"))

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define ELLIPSIS "..."
@@ -101,6 +102,15 @@ int text_index(const char *text, const char *const *names, size_t count) {
 
 bool text_list_has(const TextList *list, const char *text) {
     return text_index(text, list->items, list->count) >= 0;
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void text_list_sort(TextList *list) {
+    if (list->count)
+        qsort((void *)list->items, list->count, sizeof *list->items, compare_texts);
 }
 
 // Edits between two words, ignoring case; swapping neighbours counts as one.

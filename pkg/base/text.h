@@ -27,6 +27,14 @@ static inline bool span_is(Span span, const char *text) {
            (!span.length || memcmp(span.data, other.data, span.length) == 0);
 }
 
+static inline Span span_after(Span span, size_t count) {
+    return (Span){span.data + count, span.length - count};
+}
+
+static inline bool span_starts_with(Span span, Span prefix) {
+    return span.length >= prefix.length && memcmp(span.data, prefix.data, prefix.length) == 0;
+}
+
 // Takes what comes before the next `separator` off `rest`. False once `rest` is empty.
 bool span_split(Span *rest, char separator, Span *piece);
 
@@ -43,6 +51,7 @@ bool text_is_utf8(Span text);
 // The position of `text` in `names`, or -1: for reading enums by their name table.
 int text_index(const char *text, const char *const *names, size_t count);
 bool text_list_has(const TextList *list, const char *text);
+void text_list_sort(TextList *list); // by bytes
 
 // The candidate that `word` most likely misspells, or NULL.
 const char *text_closest(const char *word, const char *const *candidates, size_t count);

@@ -122,7 +122,7 @@ static Reference former_owner(const Object *run) {
 static void read_relatives(SweepPlan *plan, const Object *run) {
     SweepSubject subject = {run->name, run->uid, run->resource_version};
     Span workspace = json_slice_get(run->status, "workspace");
-    const char *claim = json_slice_string(plan->arena, json_slice_get(workspace, "claimName"));
+    const char *claim = json_parse_string_at(plan->arena, workspace, "claimName");
     if (claim && span_is(json_slice_get(workspace, "owned"), "true"))
         ask(plan, (SweepRequest){VERB_GET, KIND_CLAIM, run->namespace, claim, .subject = subject});
     Reference owner = former_owner(run);

@@ -62,7 +62,7 @@ static void delete_page(SweepPlan *plan, SweepRequest list, Span page) {
                                  .uid = object->uid, .resource_version = object->resource_version});
     }
     list.continue_token =
-        json_slice_string(arena, json_slice_get(json_slice_get(page, "metadata"), "continue"));
+        json_parse_string(arena, json_slice_get(json_slice_get(page, "metadata"), "continue"));
     if (!text_is_empty(list.continue_token))
         ask(plan, list);
 }

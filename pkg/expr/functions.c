@@ -87,7 +87,7 @@ static const char *unmet_need(char letter, const Json *value) {
     case 'o':
         return json_type_of(value) == JSON_OBJECT ? NULL : "an object";
     case 'i':
-        return json_int(value, 0) == json_int(value, 1) ? NULL : "a whole number";
+        return json_is_whole(value) ? NULL : "a whole number";
     default:
         return NULL;
     }

@@ -122,11 +122,6 @@ static const Json *calculate_wholes(const Operation *operation, int64_t a, int64
                      : json_new_int(operation->arena, result);
 }
 
-// True for 2.0 as for 2, so that the two behave alike.
-static bool is_whole(const Json *number) {
-    return json_int(number, 0) == json_int(number, 1);
-}
-
 static const Json *calculate(const Operation *operation, const char *needs) {
     const Json *left = operation->left;
     const Json *right = operation->right;
@@ -135,7 +130,7 @@ static const Json *calculate(const Operation *operation, const char *needs) {
     bool divides = operation->symbol == TOKEN_DIVIDE || operation->symbol == TOKEN_REMAINDER;
     if (divides && json_number(right, 0) == 0)
         return fail(operation, "division by zero");
-    if (is_whole(left) && is_whole(right))
+    if (json_is_whole(left) && json_is_whole(right))
         return calculate_wholes(operation, json_int(left, 0), json_int(right, 0));
     return calculate_fractions(operation, json_number(left, 0), json_number(right, 0));
 }

@@ -9,17 +9,9 @@
 #include <string.h>
 #include <unicase.h>
 
-static Span after(Span text, size_t bytes) {
-    return (Span){text.data + bytes, text.length - bytes};
-}
-
-static bool starts_with(Span text, Span prefix) {
-    return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
-}
-
 static bool ends_with(Span text, Span suffix) {
     return text.length >= suffix.length &&
-           starts_with(after(text, text.length - suffix.length), suffix);
+           span_starts_with(span_after(text, text.length - suffix.length), suffix);
 }
 
 // The bytes of the first `count` characters, or of all if there are fewer.
@@ -35,7 +27,7 @@ static size_t bytes_of(Span text, int64_t count) {
 static bool take_piece(Span *rest, Span separator, Span *piece) {
     const char *found = memmem(rest->data, rest->length, separator.data, separator.length);
     *piece = (Span){rest->data, found ? (size_t)(found - rest->data) : rest->length};
-    *rest = after(*rest, piece->length + (found ? separator.length : 0));
+    *rest = span_after(*rest, piece->length + (found ? separator.length : 0));
     return found != NULL;
 }
 
@@ -53,7 +45,7 @@ static bool gives_built_text(Call *call, const Builder *out) {
 static bool call_trim(Call *call) {
     Span text = call_text(call, 0);
     while (text.length && isspace((unsigned char)text.data[0]))
-        text = after(text, 1);
+        text = span_after(text, 1);
     while (text.length && isspace((unsigned char)text.data[text.length - 1]))
         text.length--;
     return call_gives_text(call, text);
@@ -62,7 +54,8 @@ static bool call_trim(Call *call) {
 static bool call_trim_prefix(Call *call) {
     Span text = call_text(call, 0);
     Span prefix = call_text(call, 1);
-    return call_gives_text(call, starts_with(text, prefix) ? after(text, prefix.length) : text);
+    return call_gives_text(call,
+                           span_starts_with(text, prefix) ? span_after(text, prefix.length) : text);
 }
 
 static bool call_trim_suffix(Call *call) {
@@ -96,7 +89,7 @@ static bool call_split(Call *call) {
             has_more = take_piece(&rest, separator, &piece);
         } else {
             piece = (Span){rest.data, bytes_of(rest, 1)};
-            rest = after(rest, piece.length);
+            rest = span_after(rest, piece.length);
             has_more = rest.length > 0;
         }
         if (!budget_spend(call->evaluation, NEW_VALUE_BYTES))
@@ -133,7 +126,7 @@ static bool call_substring(Call *call) {
     if (end < start)
         return CALL_FAIL(call, "substring ends at %" PRId64 ", before its start at %" PRId64, end,
                          start);
-    text = after(text, bytes_of(text, start));
+    text = span_after(text, bytes_of(text, start));
     return call_gives_text(call, (Span){text.data, bytes_of(text, end - start)});
 }
 
@@ -159,7 +152,7 @@ static bool call_upper(Call *call) {
 
 static bool call_starts_with(Call *call) {
     return call_gives(
-        call, json_new_bool(call->arena, starts_with(call_text(call, 0), call_text(call, 1))));
+        call, json_new_bool(call->arena, span_starts_with(call_text(call, 0), call_text(call, 1))));
 }
 
 static bool call_ends_with(Call *call) {

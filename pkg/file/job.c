@@ -2,11 +2,6 @@
 
 enum { JOB_VERSION = 1 };
 
-static void put_flag(Json *object, const char *key, bool value) {
-    if (value)
-        json_set_bool(object, key, true);
-}
-
 static void encode_lists(Json *fields, const Job *job) {
     for (size_t i = 0; i < job->places.count; i++) {
         const JobPlace *place = &job->places.items[i];
@@ -21,8 +16,8 @@ static void encode_lists(Json *fields, const Job *job) {
         Json *entry = json_append_object(json_edit_list(fields, "inputs"));
         json_put_string(entry, "name", input->name);
         json_set(entry, "value", input->value);
-        put_flag(entry, "files", input->is_files);
-        put_flag(entry, "mounted", input->is_mounted);
+        json_put_flag(entry, "files", input->is_files);
+        json_put_flag(entry, "mounted", input->is_mounted);
         if (input->mode != JOB_NO_MODE)
             json_set_int(entry, "mode", input->mode);
     }
@@ -32,15 +27,15 @@ static void encode_lists(Json *fields, const Job *job) {
         json_put_string(entry, "name", output->name);
         json_put_string(entry, "path", output->path);
         json_put_string(entry, "key", output->key);
-        put_flag(entry, "file", output->is_file);
-        put_flag(entry, "optional", output->is_optional);
+        json_put_flag(entry, "file", output->is_file);
+        json_put_flag(entry, "optional", output->is_optional);
     }
 }
 
 const char *job_encode(Arena *arena, const Job *job) {
     Json *fields = json_new_object(arena);
     json_set_int(fields, "version", JOB_VERSION);
-    put_flag(fields, "wrapped", job->is_wrapped);
+    json_put_flag(fields, "wrapped", job->is_wrapped);
     json_put_string(fields, "home", job->home);
     json_put_string(fields, "outputFile", job->output_file);
     json_put_string(fields, "log", job->log_key);

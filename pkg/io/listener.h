@@ -2,23 +2,9 @@
 // and never waits for a client. Its route is a vital callback.
 #pragma once
 
+#include "base/http_status.h"
 #include "base/json.h"
 #include "io/io.h"
-
-enum {
-    HTTP_OK = 200,
-    HTTP_CREATED = 201,
-    HTTP_SEE_OTHER = 303,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_WRONG_METHOD = 405,
-    HTTP_CONFLICT = 409,
-    HTTP_TOO_LARGE = 413,
-    HTTP_WRONG_TYPE = 415,
-    HTTP_UNPROCESSABLE = 422,
-    HTTP_UNAVAILABLE = 503,
-};
 
 typedef struct Listener Listener;
 

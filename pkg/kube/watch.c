@@ -161,7 +161,7 @@ static void on_page(void *context, const KubeResponse *response);
 static void ask_for_page(KubeWatch *watch) {
     Span continuation = buffer_span(&watch->continuation);
     Arena *scratch = arena_new(ARENA_UNLIMITED);
-    const char *token = text_url_escape(scratch, json_slice_string(scratch, continuation));
+    const char *token = text_url_escape(scratch, json_parse_string(scratch, continuation));
     KubeRequest request =
         request_for(watch, text_format(scratch, "limit=%d%s%s", watch->page_objects,
                                        *token ? "&continue=" : "", token));

@@ -137,7 +137,7 @@ static ErrorKind kind_of(int status, const char *reason, const char *message) {
 }
 
 static const char *word_of(Arena *arena, Span object, const char *key) {
-    return text_or(json_slice_string(arena, json_slice_get(object, key)), "");
+    return text_or(json_parse_string_at(arena, object, key), "");
 }
 
 // The body is usually a Status, but a proxy or the server's own throttling may send anything.

@@ -44,7 +44,7 @@ void pipeline_digest(Arena *arena, Arena *scratch, Object *object) {
 
     Span runs = json_slice_get(object->status, "notified");
     for (JsonSlice each = json_slice_open(runs); json_slice_next(&each);) {
-        const char *name = json_slice_string(arena, each.value);
+        const char *name = json_parse_string(arena, each.value);
         // The names differ, so object_link's search for each among the others is spared.
         if (name)
             VECTOR_PUSH(arena, &object->links, (Reference){KIND_WORKFLOW, name});

@@ -8,7 +8,6 @@
 #include "runstate/brief.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { MAX_KEPT_SUCCESSES = 100 };
 
@@ -41,10 +40,6 @@ static ReaderProgress readers_progress(const PipelineRound *round) {
     return progress;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 TextList readers_suspended(const PipelineRound *round) {
     TextList names = {0};
     const Snapshot *snapshot = round->plan->snapshot;
@@ -57,8 +52,7 @@ TextList readers_suspended(const PipelineRound *round) {
             if (text_equal(reader->subscriptions.items[j].pipeline, round->self->name))
                 VECTOR_PUSH(round->arena, &names, object->name);
     }
-    if (names.count)
-        qsort((void *)names.items, names.count, sizeof *names.items, compare_names);
+    text_list_sort(&names);
     return names;
 }
 

@@ -38,7 +38,7 @@ static int64_t int_of(Span value) {
 }
 
 static const char *text_at(const DigestReader *reader, Span object, const char *key) {
-    return json_slice_string(reader->scratch, json_slice_get(object, key));
+    return json_parse_string_at(reader->scratch, object, key);
 }
 
 static WallTime time_at(const DigestReader *reader, Span object, const char *key) {
@@ -120,7 +120,7 @@ static void read_spec(DigestReader *reader, Span spec) {
         } else if (span_is(each.key, "volumes")) {
             read_volumes(pod, each.value);
         } else if (span_is(each.key, "nodeName") && !is_text(each.value, "")) {
-            pod->node = json_slice_string(reader->arena, each.value);
+            pod->node = json_parse_string(reader->arena, each.value);
         } else if (span_is(each.key, "activeDeadlineSeconds")) {
             pod->active_deadline_s = (int32_t)int_of(each.value);
         } else if (span_is(each.key, "terminationGracePeriodSeconds")) {
@@ -302,9 +302,9 @@ static void read_status(const DigestReader *reader, Span status) {
         else if (span_is(each.key, "observedGeneration"))
             pod->observed_generation = int_of(each.value);
         else if (span_is(each.key, "podIP"))
-            pod->address = json_slice_string(reader->arena, each.value);
+            pod->address = json_parse_string(reader->arena, each.value);
         else if (span_is(each.key, "startTime"))
-            pod->accepted_at = time_parse(json_slice_string(reader->scratch, each.value));
+            pod->accepted_at = time_parse(json_parse_string(reader->scratch, each.value));
         else if (span_is(each.key, "conditions"))
             read_conditions(reader, each.value);
         else if (span_is(each.key, "initContainerStatuses"))

@@ -47,21 +47,15 @@ static OutputsResult inexact(Arena *arena, const Output *output, Span number) {
                                output->name, quote(arena, number)));
 }
 
-static Span after(Span text, size_t count) {
-    return (Span){text.data + count, text.length - count};
-}
-
-static bool starts_with(Span text, const char *prefix) {
-    return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static Span without_byte_order_mark(Span text) {
-    return starts_with(text, BYTE_ORDER_MARK) ? after(text, strlen(BYTE_ORDER_MARK)) : text;
+    return span_starts_with(text, span_of(BYTE_ORDER_MARK))
+               ? span_after(text, strlen(BYTE_ORDER_MARK))
+               : text;
 }
 
 static Span trim_start(Span text) {
     while (text.length && isspace((unsigned char)text.data[0]))
-        text = after(text, 1);
+        text = span_after(text, 1);
     return text;
 }
 
@@ -75,8 +69,8 @@ static Span trim(Span text) {
 // As shell tools print them, which JSON does not always allow: 007, +1, .5
 static OutputsResult read_number(Arena *arena, const Output *output, Span text) {
     int64_t whole = 0;
-    if (span_to_int(text, &whole) ||
-        (starts_with(text, "+") && span_to_int(after(text, 1), &whole) && whole >= 0))
+    if (span_to_int(text, &whole) || (span_starts_with(text, span_of("+")) &&
+                                      span_to_int(span_after(text, 1), &whole) && whole >= 0))
         return (OutputsResult){.values = json_new_int(arena, whole)};
     const char *digits = text_from_span(arena, text);
     char *end = NULL;
@@ -91,7 +85,7 @@ static OutputsResult read_number(Arena *arena, const Output *output, Span text) 
 static size_t count_replacements(Span text) {
     size_t count = 0;
     for (size_t at = 0; at < text.length; at++)
-        count += starts_with(after(text, at), REPLACEMENT_CHARACTER);
+        count += span_starts_with(span_after(text, at), span_of(REPLACEMENT_CHARACTER));
     return count;
 }
 
@@ -160,7 +154,7 @@ static bool take_line(Span *rest, OutputLine *line) {
     bool is_spaced = name.length && isblank((unsigned char)name.data[name.length - 1]);
     line->value = is_spaced ? trim_start(text) : text;
     line->name = name = trim(name);
-    line->is_entry = name.length >= 2 && span_is(after(name, name.length - 2), "[]");
+    line->is_entry = name.length >= 2 && span_is(span_after(name, name.length - 2), "[]");
     line->name.length -= line->is_entry ? 2 : 0;
     return true;
 }
@@ -222,7 +216,7 @@ static OutputsResult read_lines(Arena *arena, const OutputList *declared, Span t
 
 static const Output *output_of_member(Arena *arena, const OutputList *declared, Span key) {
     return find_output(declared,
-                       span_of(json_slice_string(arena, (Span){key.data - 1, key.length + 2})));
+                       span_of(json_parse_string(arena, (Span){key.data - 1, key.length + 2})));
 }
 
 // The members are looked at as they were written, for their digits and so that a fault has a name.
@@ -251,7 +245,7 @@ static OutputsResult read_object(Arena *arena, const OutputList *declared, Span 
 static TextList written_names(Arena *arena, Span text) {
     TextList names = {0};
     OutputLine line;
-    if (starts_with(trim(text), "{"))
+    if (span_starts_with(trim(text), span_of("{")))
         for (JsonSlice each = json_slice_open(trim(text)); json_slice_next(&each);)
             VECTOR_PUSH(arena, &names, text_from_span(arena, each.key));
     else
@@ -291,8 +285,9 @@ static OutputsResult keep(Arena *arena, const Output *output, const Json *value,
 
 static OutputsResult read_outputs(Arena *arena, const OutputList *declared, Span text) {
     text = without_byte_order_mark(text);
-    OutputsResult written = starts_with(trim(text), "{") ? read_object(arena, declared, trim(text))
-                                                         : read_lines(arena, declared, text);
+    OutputsResult written = span_starts_with(trim(text), span_of("{"))
+                                ? read_object(arena, declared, trim(text))
+                                : read_lines(arena, declared, text);
     if (!written.values)
         return written;
     Json *values = json_new_object(arena);

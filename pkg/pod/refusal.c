@@ -102,14 +102,11 @@ const char *pod_refusal_shortage(Arena *arena, ErrorKind error, const char *mess
     return usage ? text_from_span(arena, (Span){words, (size_t)(usage - words)}) : words;
 }
 
-static const char *member_text(Arena *arena, Span object, const char *key) {
-    return json_slice_string(arena, json_slice_get(object, key));
-}
-
 static int64_t last_seen_ms(Arena *arena, Span event) {
-    const char *time = member_text(arena, json_slice_get(event, "series"), "lastObservedTime");
-    time = text_or(time, member_text(arena, event, "lastTimestamp"));
-    return time_parse(text_or(time, member_text(arena, event, "eventTime"))).unix_ms;
+    const char *time =
+        json_parse_string_at(arena, json_slice_get(event, "series"), "lastObservedTime");
+    time = text_or(time, json_parse_string_at(arena, event, "lastTimestamp"));
+    return time_parse(text_or(time, json_parse_string_at(arena, event, "eventTime"))).unix_ms;
 }
 
 const char *pod_newest_warning(Arena *arena, Span event_list) {
@@ -118,8 +115,9 @@ const char *pod_newest_warning(Arena *arena, Span event_list) {
     Span events = json_slice_get(event_list, "items");
     for (JsonSlice each = json_slice_open(events); json_slice_next(&each);) {
         int64_t seen_ms = last_seen_ms(arena, each.value);
-        bool is_current = text_equal(member_text(arena, each.value, "type"), "Warning") &&
-                          !text_equal(member_text(arena, each.value, "reason"), "FailedScheduling");
+        bool is_current =
+            text_equal(json_parse_string_at(arena, each.value, "type"), "Warning") &&
+            !text_equal(json_parse_string_at(arena, each.value, "reason"), "FailedScheduling");
         if (is_current && seen_ms >= newest_ms) {
             newest = each.value;
             newest_ms = seen_ms;
@@ -127,8 +125,8 @@ const char *pod_newest_warning(Arena *arena, Span event_list) {
     }
     if (!newest.length)
         return NULL;
-    const char *message =
-        text_or(member_text(arena, newest, "message"), member_text(arena, newest, "note"));
-    const char *reason = text_or(member_text(arena, newest, "reason"), "Warning");
+    const char *message = text_or(json_parse_string_at(arena, newest, "message"),
+                                  json_parse_string_at(arena, newest, "note"));
+    const char *reason = text_or(json_parse_string_at(arena, newest, "reason"), "Warning");
     return one_line(arena, text_format(arena, "%s: %s", reason, text_or(message, "")));
 }

@@ -66,7 +66,7 @@ void queue_digest(Arena *arena, Arena *scratch, Object *object) {
     Map linked = {.arena = scratch}; // object_link would search thousands of links for each
     Span holders = json_slice_get(object->status, "holders");
     for (JsonSlice each = json_slice_open(holders); json_slice_next(&each);) {
-        const char *name = json_slice_string(arena, json_slice_get(each.value, "workflow"));
+        const char *name = json_parse_string_at(arena, each.value, "workflow");
         if (text_is_empty(name) || map_get(&linked, name))
             continue;
         map_put(&linked, name, name);

@@ -33,10 +33,10 @@ static const struct {
 static void read_member(Arena *arena, MemberType type, Span value, void *member) {
     switch (type) {
     case MEMBER_TEXT:
-        *(const char **)member = json_slice_string(arena, value);
+        *(const char **)member = json_parse_string(arena, value);
         break;
     case MEMBER_TIME:
-        *(WallTime *)member = time_parse(json_slice_string(arena, value));
+        *(WallTime *)member = time_parse(json_parse_string(arena, value));
         break;
     case MEMBER_COUNT:
         if (!span_to_int(value, member))
@@ -101,11 +101,10 @@ StepChanges brief_changed_steps(Arena *arena, const Brief *before, const Brief *
 TimeList brief_step_ends(Arena *arena, const Brief *run) {
     TimeList ends = {0};
     for (JsonSlice step = json_slice_open(run->steps); json_slice_next(&step);) {
-        const char *phase = json_slice_string(arena, json_slice_get(step.value, "phase"));
+        const char *phase = json_parse_string_at(arena, step.value, "phase");
         if (step_phase_is_terminal(step_phase_named(phase)))
-            VECTOR_PUSH(
-                arena, &ends,
-                time_parse(json_slice_string(arena, json_slice_get(step.value, "finishedAt"))));
+            VECTOR_PUSH(arena, &ends,
+                        time_parse(json_parse_string_at(arena, step.value, "finishedAt")));
     }
     return ends;
 }

@@ -23,7 +23,7 @@ void run_digest(Arena *arena, Arena *scratch, Object *object) {
     RunDigest *digest = ARENA_NEW(arena, RunDigest);
     for (JsonSlice each = json_slice_open(object->spec); json_slice_next(&each);) {
         if (span_is(each.key, "pipeline"))
-            digest->pipeline = json_slice_string(arena, each.value);
+            digest->pipeline = json_parse_string(arena, each.value);
         else if (span_is(each.key, "priority") && !span_to_int(each.value, &digest->priority))
             digest->priority = 0;
         else if (span_is(each.key, "suspend"))
@@ -33,22 +33,22 @@ void run_digest(Arena *arena, Arena *scratch, Object *object) {
     }
     for (JsonSlice each = json_slice_open(object->status); json_slice_next(&each);) {
         if (span_is(each.key, "phase"))
-            digest_phase(json_slice_string(scratch, each.value), digest);
+            digest_phase(json_parse_string(scratch, each.value), digest);
         else if (span_is(each.key, "reason"))
-            digest->reason = json_slice_string(arena, each.value);
+            digest->reason = json_parse_string(arena, each.value);
         else if (span_is(each.key, "message"))
-            digest->message = json_slice_string(arena, each.value);
+            digest->message = json_parse_string(arena, each.value);
         else if (span_is(each.key, "startedAt"))
-            digest->started_at = time_parse(json_slice_string(scratch, each.value));
+            digest->started_at = time_parse(json_parse_string(scratch, each.value));
         else if (span_is(each.key, "finishedAt"))
-            digest->finished_at = time_parse(json_slice_string(scratch, each.value));
+            digest->finished_at = time_parse(json_parse_string(scratch, each.value));
         else if (span_is(each.key, "priority") && !span_to_int(each.value, &digest->priority))
             digest->priority = 0;
         else if (span_is(each.key, "pipeline"))
-            digest->pipeline = json_slice_string(arena, each.value);
+            digest->pipeline = json_parse_string(arena, each.value);
         else if (span_is(each.key, "state"))
             digest->has_begun_finally =
-                run_packed_has_begun_finally(scratch, json_slice_string(scratch, each.value));
+                run_packed_has_begun_finally(scratch, json_parse_string(scratch, each.value));
         else if (span_is(each.key, "tick"))
             digest->inherited_tick =
                 run_tick_decode(arena, json_parse_or_null(scratch, each.value));
@@ -97,7 +97,7 @@ bool run_has_stopped(const Object *run) {
 }
 
 RunPhase run_phase_in(Arena *scratch, const Object *run) {
-    return run_phase_named(json_slice_string(scratch, json_slice_get(run->status, "phase")));
+    return run_phase_named(json_parse_string_at(scratch, run->status, "phase"));
 }
 
 const char *run_root_uid(const Object *run) {

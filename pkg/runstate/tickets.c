@@ -63,7 +63,7 @@ Map tickets_granted(Arena *arena, const Object *queue, const char *run_uid) {
         if (!span_is(json_slice_get(each.value, "uid"), quoted_uid))
             continue;
         Span id;
-        for (Span ids = span_of(json_slice_string(arena, json_slice_get(each.value, "tickets")));
+        for (Span ids = span_of(json_parse_string_at(arena, each.value, "tickets"));
              span_split(&ids, ' ', &id);)
             map_put(&granted, text_from_span(arena, id), queue);
     }

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -47,18 +46,16 @@ struct Lease {
 
 static void on_response(void *context, const KubeResponse *response);
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 const char *lease_name_for(Arena *arena, const TextList *namespaces) {
     if (!namespaces->count)
         return "pawl-operator";
-    const char **sorted = arena_copy(arena, namespaces->items, namespaces->count * sizeof *sorted);
-    qsort(sorted, namespaces->count, sizeof *sorted, compare_names);
+    TextList sorted = {0};
+    for (size_t i = 0; i < namespaces->count; i++)
+        VECTOR_PUSH(arena, &sorted, namespaces->items[i]);
+    text_list_sort(&sorted);
     Builder all = {.arena = arena};
     for (size_t i = 0; i < namespaces->count; i++)
-        builder_format(&all, "%s,", sorted[i]);
+        builder_format(&all, "%s,", sorted.items[i]);
     return text_format(arena, "pawl-operator-%s",
                        hash_hex(arena, span_of(builder_text(&all)), NAME_HASH_DIGITS));
 }

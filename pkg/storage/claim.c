@@ -268,10 +268,6 @@ typedef struct Walk {
     bool is_done;
 } Walk;
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool read_names(Arena *arena, int directory, const char *start, TextList *names) {
     DIR *entries = fdopendir(openat(directory, ".", OPEN_DIRECTORY));
     if (!entries)
@@ -282,8 +278,7 @@ static bool read_names(Arena *arena, int directory, const char *start, TextList 
             VECTOR_PUSH(arena, names, text_copy(arena, entry->d_name));
     int number = errno;
     closedir(entries);
-    if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    text_list_sort(names);
     errno = number;
     return !number;
 }

@@ -12,12 +12,6 @@ void set_text(Arena *arena, Json *object, const char *key, const char *text) {
     json_set(object, key, json_new_string(arena, text));
 }
 
-void set_texts(Arena *arena, Json *object, const char *key, const TextList *texts) {
-    Json *list = json_edit_list(object, key);
-    for (size_t i = 0; i < texts->count; i++)
-        json_append(list, json_new_string(arena, texts->items[i]));
-}
-
 void set_index(Json *object, const char *key, int64_t index) {
     if (index < 0)
         json_set(object, key, NULL);
@@ -103,13 +97,13 @@ Json *encode_advice(const Reading *reading, const Advice *advice) {
         set_text(arena, json, "why", explanation->why);
         json_put_string(json, "health", health_name(explanation->health));
         json_set(json, "errors", encode_errors(arena, &explanation->errors));
-        set_texts(arena, json, "remedies", &explanation->remedies);
+        json_add_texts(arena, json, "remedies", &explanation->remedies);
         set_link(arena, json, "logUrl", explanation->log_url);
         TextList commands = {0};
         for (size_t j = 0; j < explanation->commands.count; j++)
             VECTOR_PUSH(arena, &commands,
                         text_format(arena, "kubectl %s%s", explanation->commands.items[j], scope));
-        set_texts(arena, json, "commands", &commands);
+        json_add_texts(arena, json, "commands", &commands);
     }
     return list;
 }
@@ -189,11 +183,6 @@ static void add_children(Arena *arena, Json *json, const StepView *step, const S
         add_child(arena, json, state->attempt_name, NULL, step->activity.phase);
 }
 
-static void put_flag(Json *object, const char *key, bool is_set) {
-    if (is_set)
-        json_set_bool(object, key, true);
-}
-
 Json *encode_step(Arena *arena, const RunTree *run, const GraphView *graph, size_t index) {
     const StepView *step = &graph->steps[index];
     const Step *defined = run->definition ? &run->definition->steps[index] : NULL;
@@ -209,18 +198,18 @@ Json *encode_step(Arena *arena, const RunTree *run, const GraphView *graph, size
     json_put_string(json, "cause", step->activity.cause);
     json_put_string(json, "template", step->template);
     json_put_string(json, "question", step->question);
-    put_flag(json, "isFinally", index >= graph->main_count);
-    put_flag(json, "isCritical", step->is_critical);
-    put_flag(json, "hasForEach", step->has_for_each);
-    put_flag(json, "isMatrix", defined && defined->for_each && defined->for_each->is_matrix);
-    put_flag(json, "hasWhen", step->has_when);
-    put_flag(json, "hasRepeat", step->has_repeat);
-    put_flag(json, "hasLogs", defined && step_has_logs(defined));
-    put_flag(json, "awaitsSignal", step->awaits_signal);
+    json_put_flag(json, "isFinally", index >= graph->main_count);
+    json_put_flag(json, "isCritical", step->is_critical);
+    json_put_flag(json, "hasForEach", step->has_for_each);
+    json_put_flag(json, "isMatrix", defined && defined->for_each && defined->for_each->is_matrix);
+    json_put_flag(json, "hasWhen", step->has_when);
+    json_put_flag(json, "hasRepeat", step->has_repeat);
+    json_put_flag(json, "hasLogs", defined && step_has_logs(defined));
+    json_put_flag(json, "awaitsSignal", step->awaits_signal);
     if (step->turn >= 0)
         json_set_int(json, "turn", step->turn);
     if (step->addresses.count)
-        set_texts(arena, json, "addresses", &step->addresses);
+        json_add_texts(arena, json, "addresses", &step->addresses);
     if (step->items)
         json_set(json, "items", encode_items(arena, step->items));
     add_children(arena, json, step, run_tree_step(run, step->name));

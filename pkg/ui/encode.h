@@ -6,7 +6,6 @@
 
 // Unlike their json_put namesakes, these always store the member.
 void set_text(Arena *arena, Json *object, const char *key, const char *text); // NULL is null
-void set_texts(Arena *arena, Json *object, const char *key, const TextList *texts);
 void set_time(Json *object, const char *key, WallTime time);
 void set_index(Json *object, const char *key, int64_t index); // null if it is negative
 void set_link(Arena *arena, Json *object, const char *key, const char *url); // null unless http(s)

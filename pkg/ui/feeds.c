@@ -34,8 +34,8 @@ static void on_object(void *context, WatchEvent event, Span text) {
     Span metadata = json_slice_get(text, "metadata");
     Entry *entry = ARENA_NEW(arena, Entry), *earlier = NULL;
     *entry = (Entry){arena,
-                     text_or(json_slice_string(arena, json_slice_get(metadata, "namespace")), ""),
-                     text_or(json_slice_string(arena, json_slice_get(metadata, "name")), ""),
+                     text_or(json_parse_string_at(arena, metadata, "namespace"), ""),
+                     text_or(json_parse_string_at(arena, metadata, "name"), ""),
                      {text_from_span(arena, text), text.length}};
     const char *key = text_format(arena, "%s/%s", entry->namespace, entry->name);
     HASH_FIND_STR(feed->entries, key, earlier);

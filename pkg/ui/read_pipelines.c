@@ -48,7 +48,7 @@ static Json *encode_trigger(Arena *arena, const TriggerView *trigger) {
         set_text(arena, json, "pipeline", trigger->upstream);
     } else if (trigger->joined.count) {
         json_put_string(json, "kind", "join");
-        set_texts(arena, json, "pipelines", &trigger->joined);
+        json_add_texts(arena, json, "pipelines", &trigger->joined);
         set_text(arena, json, "key", trigger->key);
     } else if (trigger->hook_path) {
         json_put_string(json, "kind", "webhook");
@@ -148,7 +148,7 @@ static Map step_phases(GridRows *rows, Span run) {
     for (JsonSlice step = json_slice_open(steps); json_slice_next(&step);) {
         const char *name = text_from_span(arena, step.key);
         add_grid_row(rows, name);
-        map_put(&phases, name, json_slice_string(arena, json_slice_get(step.value, "phase")));
+        map_put(&phases, name, json_parse_string_at(arena, step.value, "phase"));
     }
     return phases;
 }
@@ -165,7 +165,7 @@ static void add_grid(Arena *arena, Json *json, const Json *template, RunRows run
     Map *phases = ARENA_ARRAY(arena, Map, runs.count);
     for (size_t i = 0; i < runs.count; i++)
         phases[i] = step_phases(&rows, runs.items[i]->entry->text);
-    set_texts(arena, json, "steps", &rows.steps);
+    json_add_texts(arena, json, "steps", &rows.steps);
     Json *columns = json_edit_list(json, "runs");
     for (size_t i = 0; i < runs.count; i++) {
         Json *run = encode_summary(arena, &runs.items[i]->summary);
@@ -199,8 +199,8 @@ static void add_firings(Arena *arena, Json *json, const PipelineView *view) {
         Json *join = json_append_object(joins);
         set_text(arena, join, "key", text_or(key->key, ""));
         set_time(join, "at", key->at);
-        set_texts(arena, join, "succeeded", &key->succeeded);
-        set_texts(arena, join, "awaited", &key->awaited);
+        json_add_texts(arena, join, "succeeded", &key->succeeded);
+        json_add_texts(arena, join, "awaited", &key->awaited);
     }
     json_set(json, "backfill", encode_backfill(arena, &view->backfill));
     Json *dropped = view->last_drop ? json_new_object(arena) : NULL;

@@ -142,7 +142,7 @@ const Json *read_run(Reading *reading) {
     for (size_t i = 0; i < view->graph.count; i++)
         json_append(steps, encode_step(arena, run, &view->graph, i));
     json_set_bool(json, "hasEdges", view->graph.has_edges);
-    set_texts(arena, json, "criticalPath", &view->critical_path);
+    json_add_texts(arena, json, "criticalPath", &view->critical_path);
     json_set(json, "retry", retry_of(arena, run, finder));
     return json;
 }

@@ -61,7 +61,7 @@ static void add_totals(Arena *arena, Json *view, const RunRows *all, bool has_ch
     if (pipelines.count > 1)
         qsort(pipelines.items, pipelines.count, sizeof *pipelines.items, compare_texts);
     json_set_int(view, "total", total);
-    set_texts(arena, view, "pipelines", &pipelines);
+    json_add_texts(arena, view, "pipelines", &pipelines);
 }
 
 static void add_rows(Arena *arena, Json *view, const RunRows *rows, const RunFilter *filter) {

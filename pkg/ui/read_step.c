@@ -86,7 +86,7 @@ static Json *encode_attempts(Arena *arena, AttemptViews attempts) {
         json_set(json, "interval", encode_interval(arena, attempt->interval));
         set_text(arena, json, "cause", attempt->cause);
         set_text(arena, json, "node", attempt->node);
-        set_texts(arena, json, "containers", &attempt->containers);
+        json_add_texts(arena, json, "containers", &attempt->containers);
     }
     return list;
 }

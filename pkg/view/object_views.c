@@ -28,16 +28,9 @@ static Advice advice_for_object(Arena *arena, const Json *object) {
     return advice;
 }
 
-static TextList texts_in(Arena *arena, const Json *list) {
-    TextList texts = {0};
-    for (size_t i = 0; i < json_count(list); i++)
-        VECTOR_PUSH(arena, &texts, text_or(json_string(json_at(list, i)), ""));
-    return texts;
-}
-
 static TriggerView trigger_view(Arena *arena, const Json *pipeline, const Json *trigger) {
     TriggerView view = {.upstream = string_at(trigger, "upstream.pipeline"),
-                        .joined = texts_in(arena, json_path(trigger, "upstream.all")),
+                        .joined = json_texts(arena, json_path(trigger, "upstream.all")),
                         .schedule = text_or(string_at(trigger, "cron.schedule"), ""),
                         .time_zone = text_or(string_at(trigger, "cron.timeZone"), "UTC"),
                         .key = string_at(trigger, "upstream.key")};
@@ -52,7 +45,7 @@ static TriggerView trigger_view(Arena *arena, const Json *pipeline, const Json *
 
 static JoinKeyView join_key_view(Arena *arena, const Json *entry) {
     JoinKeyView view = {json_get_string(entry, "key"), json_get_time(entry, "at"),
-                        .awaited = texts_in(arena, json_get(entry, "waitingFor"))};
+                        .awaited = json_texts(arena, json_get(entry, "waitingFor"))};
     for (JsonMember each = json_members(json_get(entry, "outputs")); json_next(&each);)
         VECTOR_PUSH(arena, &view.succeeded, each.key);
     return view;

@@ -96,13 +96,6 @@ static void put_texts(Arena *arena, Json *fields, const char *key, const TextLis
     json_set(fields, key, list);
 }
 
-static TextList read_texts(Arena *arena, const Json *list) {
-    TextList texts = {0};
-    for (size_t i = 0; i < json_count(list); i++)
-        VECTOR_PUSH(arena, &texts, text_or(json_string(json_at(list, i)), ""));
-    return texts;
-}
-
 static bool have_same_command(const WarmAttempt *a, const WarmAttempt *b) {
     bool is_same = a->command.count == b->command.count && text_equal(a->script, b->script) &&
                    a->stops_all_processes == b->stops_all_processes;
@@ -137,17 +130,17 @@ static int64_t count_at(const Json *fields, const char *key, int64_t most) {
 static WarmAttempt decode_attempt(Arena *arena, const Json *fields, WarmAttempt before) {
     WarmAttempt attempt = before;
     if (json_has(fields, "command")) {
-        attempt.command = read_texts(arena, json_get(fields, "command"));
+        attempt.command = json_texts(arena, json_get(fields, "command"));
         attempt.script = json_get_string(fields, "script");
         attempt.stops_all_processes = json_get_bool(fields, "stopsAll");
     }
     attempt.number = count_at(fields, "number", PACKED_MAX);
     attempt.label = text_or(json_get_string(fields, "label"), "");
-    attempt.variables = read_texts(arena, json_get(fields, "variables"));
+    attempt.variables = json_texts(arena, json_get(fields, "variables"));
     attempt.timeout_ms = count_at(fields, "timeoutMs", PACKED_MAX);
     attempt.is_decisive = json_get_bool(fields, "decisive");
     attempt.job = json_get_string(fields, "job");
-    attempt.transient_paths = read_texts(arena, json_get(fields, "transient"));
+    attempt.transient_paths = json_texts(arena, json_get(fields, "transient"));
     return attempt;
 }
 

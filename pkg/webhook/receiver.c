@@ -65,12 +65,6 @@ static void call(Exchange *exchange, KubeRequest request) {
     kube_send(exchange->receiver->client, &request);
 }
 
-static void add_names(Arena *arena, Json *body, const char *key, const TextList *names) {
-    Json *list = json_edit_list(body, key);
-    for (size_t i = 0; i < names->count; i++)
-        json_append(list, json_new_string(arena, names->items[i]));
-}
-
 static void create_next_run(Exchange *exchange);
 
 static void on_run_created(void *context, const KubeResponse *response) {
@@ -100,8 +94,8 @@ static void create_next_run(Exchange *exchange) {
         return;
     }
     Json *body = json_new_object(arena);
-    add_names(arena, body, "started", &exchange->started);
-    add_names(arena, body, "repeated", &exchange->plan.repeated);
+    json_add_texts(arena, body, "started", &exchange->started);
+    json_add_texts(arena, body, "repeated", &exchange->plan.repeated);
     answer(exchange, exchange->started.count ? HTTP_CREATED : HTTP_OK, body,
            json_encode(arena, body));
 }

@@ -90,8 +90,7 @@ static Preparation await_pipeline(Run *run, const Object *pipeline, const Json *
         return refuse(run, &problems, why);
     if (!join_line(run, pipeline, json_get(spec, "params"), why))
         return UNPREPARABLE;
-    const char *hint =
-        json_slice_string(run->arena, json_slice_get(pipeline->status, "admissionHint"));
+    const char *hint = json_parse_string_at(run->arena, pipeline->status, "admissionHint");
     if (hint)
         *why = (Cause){"WaitingForPipeline",
                        text_format(run->arena, "Pipeline %s: %s", pipeline->name, hint)};
@@ -119,7 +118,7 @@ static Preparation freeze_in_turn(Run *run, const Object *pipeline, const Json *
         !is_admitted(run, pipeline))
         return await_pipeline(run, pipeline, spec, why);
     Span workers = json_slice_get(pipeline->status, "workers");
-    run->state.workers_address = json_slice_string(run->arena, json_slice_get(workers, "address"));
+    run->state.workers_address = json_parse_string_at(run->arena, workers, "address");
     return freeze(run, spec, why);
 }
 

@@ -4,8 +4,6 @@
 #include "runstate/command_status.h"
 #include "workflow/given_outputs.h"
 
-#include <stdlib.h>
-
 enum { MESSAGE_MAX_BYTES = 300 };
 
 static const char *const ACTION_NAMES[] = {"Restart", "Skip", "Succeed"};
@@ -86,17 +84,12 @@ static void load(Run *run, const char *key, const Json *written) {
         VECTOR_PUSH(run->arena, &step->commands, command);
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void commands_load(Run *run) {
     const Json *commands = json_get(run->spec, "commands");
     TextList keys = {0};
     for (JsonMember command = json_members(commands); json_next(&command);)
         VECTOR_PUSH(run->arena, &keys, command.key);
-    if (keys.count)
-        qsort((void *)keys.items, keys.count, sizeof *keys.items, compare_keys);
+    text_list_sort(&keys);
     for (size_t i = 0; i < keys.count; i++)
         load(run, keys.items[i], json_get(commands, keys.items[i]));
 }

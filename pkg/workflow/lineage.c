@@ -37,7 +37,7 @@ void lineage_note_end(Run *run, StepRun *step, const Task *task) {
     Provenance *provenance = &step->state->provenance;
     provenance->is_kept = true;
     const char *pipeline = json_get_string(step->definition->child_spec, "pipeline");
-    const char *hash = json_slice_string(arena, json_slice_get(child->status, "templateHash"));
+    const char *hash = json_parse_string_at(arena, child->status, "templateHash");
     if (pipeline)
         provenance_add_template(arena, provenance,
                                 (TemplateUse){pipeline, text_or(hash, TEMPLATE_UNKNOWN)});
@@ -46,10 +46,10 @@ void lineage_note_end(Run *run, StepRun *step, const Task *task) {
         provenance_add_template(
             arena, provenance,
             (TemplateUse){text_from_span(arena, each.key),
-                          text_or(json_slice_string(arena, each.value), TEMPLATE_UNKNOWN)});
+                          text_or(json_parse_string(arena, each.value), TEMPLATE_UNKNOWN)});
     for (JsonSlice each = json_slice_open(json_slice_get(child->status, "steps"));
          json_slice_next(&each);) {
-        const char *text = json_slice_string(arena, json_slice_get(each.value, "provenance"));
+        const char *text = json_parse_string_at(arena, each.value, "provenance");
         Provenance below;
         if (text && provenance_decode(arena, span_of(text), &below, &(UnreadableWhy){0}))
             add_templates(arena, provenance, &below);

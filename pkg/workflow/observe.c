@@ -1,6 +1,7 @@
 #include "workflow/observe.h"
 
 #include "api/names.h"
+#include "base/http_status.h"
 #include "executor/warm_attempt.h"
 #include "pod/refusal.h"
 #include "workflow/attempt.h"
@@ -8,7 +9,7 @@
 #include "workflow/warm_calls.h"
 #include "workflow/warm_pool.h"
 
-enum { HTTP_SERVER_ERROR = 500, EVENT_READS_PER_ROUND = 4 };
+enum { EVENT_READS_PER_ROUND = 4 };
 
 Fitting task_create(const Run *run, const StepRun *step, const Task *task) {
     return pod_fitting(run->plan, (Request){VERB_CREATE, step_object_kind(step), task->name});

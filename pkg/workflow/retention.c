@@ -10,7 +10,7 @@
 static const char *setting(const Run *run, const char *field) {
     if (frozen_is_whole(run->state.frozen))
         return json_get_string(frozen_or_spec(run->arena, run->state.frozen, NULL), field);
-    return json_slice_string(run->arena, json_slice_get(run->self->spec, field));
+    return json_parse_string_at(run->arena, run->self->spec, field);
 }
 
 static KeepPods keep_policy(const Run *run) {

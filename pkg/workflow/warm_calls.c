@@ -1,6 +1,7 @@
 #include "workflow/warm_calls.h"
 
 #include "base/hash.h"
+#include "base/http_status.h"
 #include "executor/helper_watch.h"
 #include "executor/warm_attempt.h"
 #include "pod/helper_state.h"
@@ -31,7 +32,6 @@
 
 // A call that waits holds a request slot, so only this many of a step's do.
 enum { HELD_CALLS = 64, FAILURE_MAX_BYTES = 300 };
-enum { HTTP_FORBIDDEN = 403 };
 
 typedef struct WarmNews {
     Task sighting;   // what any task would see of the pod

@@ -25,7 +25,7 @@ static void check_survives_text(Arena *arena, const Json *value) {
 }
 
 static void walk_slices(Arena *arena, Span text, int depth) {
-    json_slice_string(arena, text);
+    json_parse_string(arena, text);
     for (JsonSlice each = json_slice_open(text); depth && json_slice_next(&each);) {
         CHECK(each.value.data > text.data);
         CHECK(each.value.data + each.value.length <= text.data + text.length);

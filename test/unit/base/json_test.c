@@ -121,14 +121,14 @@ static void a_kept_value_outlives_its_arena(void **state) {
 // Builds the value again from its slices.
 static const Json *reassemble(Arena *arena, Span text) {
     if (*text.data == '"')
-        return json_new_string(arena, json_slice_string(arena, text));
+        return json_new_string(arena, json_parse_string(arena, text));
     if (*text.data != '{' && *text.data != '[')
         return json_parse_or_null(arena, text);
     Json *container = *text.data == '{' ? json_new_object(arena) : json_new_list(arena);
     for (JsonSlice each = json_slice_open(text); json_slice_next(&each);) {
         if (each.in_object)
             json_set(container,
-                     json_slice_string(arena, (Span){each.key.data - 1, each.key.length + 2}),
+                     json_parse_string(arena, (Span){each.key.data - 1, each.key.length + 2}),
                      reassemble(arena, each.value));
         else
             json_append(container, reassemble(arena, each.value));
@@ -157,7 +157,7 @@ static void slices_find_only_direct_members(void **state) {
     Span text = span_of("{\"x\": {\"a\": 1}, \"y\": \"\\\"a\\\":2\\\\\", \"a\" : [3] }");
     assert_string_equal(text_from_span(*state, json_slice_get(text, "a")), "[3]");
     assert_int_equal(json_slice_get(text, "b").length, 0);
-    assert_null(json_slice_string(*state, json_slice_get(text, "x")));
+    assert_null(json_parse_string(*state, json_slice_get(text, "x")));
 }
 
 int main(void) {

@@ -38,7 +38,7 @@ static void on_object(void *context, WatchEvent event, Span object) {
     Span name = json_slice_get(object, "n");
     if (span_is(name, "\"free\""))
         kube_watch_free(watcher->watch);
-    tell(context, text_format(arena, "%c%s", "=+~-"[event], json_slice_string(arena, name)));
+    tell(context, text_format(arena, "%c%s", "=+~-"[event], json_parse_string(arena, name)));
 }
 
 static KubeWatch *start(Stage *stage) {

@@ -30,7 +30,7 @@ static const Json *captured(Arena *arena, const char *moment) {
     char line[8192];
     const Json *pod = NULL;
     while (!pod && fgets(line, sizeof line, file))
-        if (text_equal(json_slice_string(arena, json_slice_get(span_of(line), "moment")), moment))
+        if (text_equal(json_parse_string(arena, json_slice_get(span_of(line), "moment")), moment))
             pod = json_parse_or_null(arena, span_of(line));
     (void)fclose(file);
     if (!pod)
