@@ -15,15 +15,6 @@ typedef struct {
 
 typedef VECTOR(Argument) Arguments;
 
-const char *input_variable(Arena *arena, const char *sort, const char *name) {
-    return text_format(arena, "inputs.%s.%s", sort, name);
-}
-
-const Json *input_default(const Json *parameter) {
-    const Json *value = json_get(parameter, "value");
-    return value ? value : json_get(parameter, "default");
-}
-
 static bool has_fixed_default(const Json *parameter) {
     return input_default(parameter) && !has_tags(json_string(input_default(parameter)));
 }

@@ -18,11 +18,6 @@ Json *template_write_spec(const Site *outer, Template *template);
 Site *template_site_with_params(const Site *outer, Template *template);
 void template_add_params(const Site *site, Json *holder, bool may_require_text);
 
-const char *input_variable(Arena *arena, const char *sort, const char *name);
-
-// The value that an input has unless its caller gives one, or NULL.
-const Json *input_default(const Json *parameter);
-
 // step.c: `site` has the template, with its inputs bound.
 void step_write(const Site *site, Json *step);
 void step_add_settings(const Site *site, Json *step); // retries, time limits, locks and the cache

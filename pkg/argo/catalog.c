@@ -51,8 +51,20 @@ const Json *template_inputs(const Template *template, const char *sort) {
     return json_get(json_get(template->json, "inputs"), sort);
 }
 
+const Json *input_default(const Json *parameter) {
+    const Json *value = json_get(parameter, "value");
+    return value ? value : json_get(parameter, "default");
+}
+
 const Json *template_outputs(const Template *template, const char *sort) {
     return json_get(json_get(template->json, "outputs"), sort);
+}
+
+const char *template_result_name(const Template *template) {
+    bool is_taken =
+        template && (json_find(template_outputs(template, "parameters"), "name", "result") ||
+                     json_find(template_outputs(template, "artifacts"), "name", "result"));
+    return is_taken ? "stdout" : "result";
 }
 
 const Json *manifest_parameters(const Manifest *manifest) {

@@ -107,7 +107,10 @@ bool template_cannot_run(const Template *template);       // it gives a callee t
 const Json *template_container(const Template *template); // its `container` or `script`
 const Json *template_inputs(const Template *template, const char *sort);  // "parameters", ...
 const Json *template_outputs(const Template *template, const char *sort); // ... or "artifacts"
-Template *manifest_template(const Manifest *manifest, const char *name);  // the first, or NULL
+const char *template_result_name(const Template *template); // of the output for its `result`
+// The value that an input has unless its caller gives one, or NULL.
+const Json *input_default(const Json *parameter);
+Template *manifest_template(const Manifest *manifest, const char *name); // the first, or NULL
 const Json *manifest_parameters(const Manifest *manifest);
 const char *manifest_base_name(const Manifest *manifest); // whether or not that is in the input
 bool manifest_is_library(const Manifest *manifest);

@@ -53,15 +53,17 @@ struct Graph {
     bool is_dag;
 };
 
-Task *graph_task(const Graph *graph, const char *argo_name);
 Graph *graph_of_one(const Site *site, const Call *call, TextList *step_names);
-Term task_fact(Arena *arena, const Task *task, const char *fact); // steps.NAME.FACT
-void task_note_read(Arena *arena, Task *reader, const Task *task);
 
 // Adds the steps of `outer->template` to the list `key` of a definition. For "steps", it also adds
 // their policy and outputs.
 const Graph *graph_write(const Site *outer, TextList *step_names, Json *definition,
                          const char *key);
+
+// task.c
+Task *graph_task(const Graph *graph, const char *argo_name);
+Term task_fact(Arena *arena, const Task *task, const char *fact); // steps.NAME.FACT
+void task_note_read(Arena *arena, Task *reader, const Task *task);
 
 // depends.c: fills in `need`, `before`, `after` and the order.
 void graph_read_needs(const Site *site, Graph *graph);

@@ -74,7 +74,7 @@ static void pass_outputs_up(const Site *site, const Task *inner, Json *definitio
     for (size_t i = 0; i < callee->lifted_globals.count; i++)
         VECTOR_PUSH(arena, &names, name_of_global(arena, callee->lifted_globals.items[i]));
     if (callee->has_result)
-        VECTOR_PUSH(arena, &names, name_of_result(callee));
+        VECTOR_PUSH(arena, &names, template_result_name(callee));
     if (json_get(callee->json, "suspend") && json_count(parameters))
         VECTOR_PUSH(arena, &names, "value");
     for (size_t i = 0; i < names.count; i++)

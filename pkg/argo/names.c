@@ -66,11 +66,8 @@ const char *name_of_global(Arena *arena, const char *variable) {
                        text_contains(variable, ".artifacts.") ? "-file" : "");
 }
 
-const char *name_of_result(const Template *template) {
-    bool is_taken =
-        template && (json_find(template_outputs(template, "parameters"), "name", "result") ||
-                     json_find(template_outputs(template, "artifacts"), "name", "result"));
-    return is_taken ? "stdout" : "result";
+const char *input_variable(Arena *arena, const char *sort, const char *name) {
+    return text_format(arena, "inputs.%s.%s", sort, name);
 }
 
 const char *name_in(const Json *entry) {

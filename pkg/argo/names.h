@@ -1,7 +1,7 @@
 // Argo's names, made fit for where Pawl needs them.
 #pragma once
 
-#include "argo/catalog.h"
+#include "base/json.h"
 
 const char *name_as_label(Arena *arena, const char *name); // a DNS label
 
@@ -18,6 +18,6 @@ const char *name_of_shared(Arena *arena, const char *library, const char *templa
 // Argo keeps parameters, artifacts and the result apart, and Pawl has one map for all.
 const char *name_of_artifact(Arena *arena, const Json *parameters, const char *name);
 const char *name_of_global(Arena *arena, const char *variable); // "workflow.outputs.SORT.NAME"
-const char *name_of_result(const Template *template);
 
+const char *input_variable(Arena *arena, const char *sort, const char *name);
 const char *name_in(const Json *entry); // its member `name`; never NULL

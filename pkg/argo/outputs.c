@@ -166,7 +166,7 @@ void outputs_of_pod(const Site *site, const Json *template, Json *step) {
     }
     if (site->template->has_result) {
         require_command(site, template, step, "its result");
-        json_put_string(new_output(step, name_of_result(site->template), "string"), "from",
+        json_put_string(new_output(step, template_result_name(site->template), "string"), "from",
                         "stdout");
     }
     for (size_t i = 0; i < json_count(parameters); i++)

@@ -38,8 +38,8 @@ static Term result_of(const Site *at, const Task *task) {
                            task->call->name);
     if (callee && !callee->has_result)
         callee->has_result = at->catalog->has_learnt = true;
-    return task->is_loop ? gathered(at->arena, task, name_of_result(callee), "fromJson(text)")
-                         : written(at->arena, task, name_of_result(callee), SORT_TEXT);
+    return task->is_loop ? gathered(at->arena, task, template_result_name(callee), "fromJson(text)")
+                         : written(at->arena, task, template_result_name(callee), SORT_TEXT);
 }
 
 static Term supplied(const Site *at, const Task *task, const char *name) {

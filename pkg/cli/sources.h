@@ -39,6 +39,9 @@ void sources_add_text(Arena *arena, Sources *sources, const char *file, Span tex
 // The template of the Pipeline in the namespace of `user`; NULL unless it is among the files.
 const Json *sources_template_of(const Sources *sources, const Json *user, const char *pipeline);
 
+// The step template of that key among the files that `user` would get, or NULL.
+const Source *sources_find_template(const Sources *sources, const Source *user, const char *key);
+
 // Adds all that the API server and the operator would refuse in `source`, and warnings.
 void sources_check(Cli *cli, Sources *sources, const Source *source);
 

@@ -3,25 +3,6 @@
 #include "cli/session.h"
 #include "executor/table.h"
 
-// An object with no namespace may be applied to any.
-static bool may_share_namespace(const Json *a, const Json *b) {
-    const char *of_a = string_at(a, "metadata.namespace"),
-               *of_b = string_at(b, "metadata.namespace");
-    return !of_a || !of_b || text_equal(of_a, of_b);
-}
-
-// Of two alike, kubectl applies the later one last.
-const Source *sources_find_template(const Sources *sources, const Source *user, const char *key) {
-    SharedTemplate wanted = shared_template_of(key);
-    for (size_t i = sources->objects.count; i-- > 0;) {
-        const Json *object = sources->objects.items[i].object;
-        if (kind_of(object) == wanted.kind && text_equal(name_of(object), wanted.name) &&
-            (kind_info(wanted.kind)->is_cluster_wide || may_share_namespace(object, user->object)))
-            return &sources->objects.items[i];
-    }
-    return NULL;
-}
-
 static const Json *find(void *context, const char *key) {
     TemplateSearch *search = context;
     const Json *object = NULL;

@@ -4,9 +4,6 @@
 #include "cli/sources.h"
 #include "graph/definition.h"
 
-// The one of that key among the files that `user` would get, or NULL.
-const Source *sources_find_template(const Sources *sources, const Source *user, const char *key);
-
 typedef struct {
     TemplateFinder finder;
     Cli *cli;

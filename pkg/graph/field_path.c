@@ -54,6 +54,31 @@ const char *caller_of(const Compiler *compiler, const Draft *draft) {
                             : field_member(compiler->arena, draft->step.field, "uses");
 }
 
+// How many of the path's keys lead somewhere in `fields`. An entry counts as its list.
+static size_t depth_reached(Arena *arena, const Json *fields, FieldPath at) {
+    size_t depth = 0;
+    for (; depth < FIELD_PATH_KEYS && at.keys[depth]; depth++) {
+        Span key = {at.keys[depth], strcspn(at.keys[depth], "[")};
+        fields = json_get(fields, text_from_span(arena, key));
+        if (!fields)
+            break;
+    }
+    return depth;
+}
+
+TemplateCall *template_with_field(Arena *arena, FieldPath at) {
+    if (at.call || !at.draft || !at.draft->call || at.draft->step.lacks_template)
+        return at.call;
+    TemplateCall *found = NULL;
+    size_t deepest = depth_reached(arena, at.draft->own, at);
+    for (TemplateCall *call = at.draft->call; call; call = call->callee) {
+        size_t depth = depth_reached(arena, call->template->body, at);
+        found = depth > deepest ? call : found;
+        deepest = MAX(deepest, depth);
+    }
+    return found;
+}
+
 Place place_of(const Compiler *compiler, FieldPath at) {
     Arena *arena = compiler->arena;
     const Compiler *lender = lender_of(compiler, at);

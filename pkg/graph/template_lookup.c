@@ -215,3 +215,31 @@ TemplateCall *template_look_up(Compiler *compiler, Draft *draft, TemplateCall *c
     *call = (TemplateCall){prepare(compiler, finding, name), name, !finding.definer, caller};
     return call;
 }
+
+TemplateCall *template_with_value(FieldPath at, const Json *value) {
+    // A YAML alias may put one value in both.
+    if (at.call || !at.draft || !at.draft->call || value_at(at.draft->own, at) == value)
+        return at.call;
+    TemplateCall *call = at.draft->call;
+    while (call && !template_holds(call->template, value))
+        call = call->callee;
+    return call;
+}
+
+bool templates_afford(Compiler *compiler, Draft *draft, size_t values, size_t steps) {
+    Unit *unit = compiler->unit;
+    bool had_room = unit->template_values <= TEMPLATES_MAX_VALUES &&
+                    unit->template_steps <= TEMPLATES_MAX_INNER_STEPS;
+    unit->template_values += values;
+    unit->template_steps += steps;
+    if (unit->template_values <= TEMPLATES_MAX_VALUES &&
+        unit->template_steps <= TEMPLATES_MAX_INNER_STEPS)
+        return true;
+    if (had_room)
+        refuse_at(compiler, (Place){caller_of(compiler, draft)},
+                  text_format(compiler->arena,
+                              "the templates, once for each use, pass the limit of %d values or %d "
+                              "inner steps; use forEach, or run a Pipeline",
+                              TEMPLATES_MAX_VALUES, TEMPLATES_MAX_INNER_STEPS));
+    return false;
+}

@@ -1,59 +1,6 @@
 // Lays a step over the templates that it uses.
 #include "graph/templates.h"
 
-bool templates_afford(Compiler *compiler, Draft *draft, size_t values, size_t steps) {
-    Unit *unit = compiler->unit;
-    bool had_room = unit->template_values <= TEMPLATES_MAX_VALUES &&
-                    unit->template_steps <= TEMPLATES_MAX_INNER_STEPS;
-    unit->template_values += values;
-    unit->template_steps += steps;
-    if (unit->template_values <= TEMPLATES_MAX_VALUES &&
-        unit->template_steps <= TEMPLATES_MAX_INNER_STEPS)
-        return true;
-    if (had_room)
-        refuse_at(compiler, (Place){caller_of(compiler, draft)},
-                  text_format(compiler->arena,
-                              "the templates, once for each use, pass the limit of %d values or %d "
-                              "inner steps; use forEach, or run a Pipeline",
-                              TEMPLATES_MAX_VALUES, TEMPLATES_MAX_INNER_STEPS));
-    return false;
-}
-
-// How many of the path's keys lead somewhere in `fields`. An entry counts as its list.
-static size_t depth_reached(Arena *arena, const Json *fields, FieldPath at) {
-    size_t depth = 0;
-    for (; depth < FIELD_PATH_KEYS && at.keys[depth]; depth++) {
-        Span key = {at.keys[depth], strcspn(at.keys[depth], "[")};
-        fields = json_get(fields, text_from_span(arena, key));
-        if (!fields)
-            break;
-    }
-    return depth;
-}
-
-TemplateCall *template_with_field(Arena *arena, FieldPath at) {
-    if (at.call || !at.draft || !at.draft->call || at.draft->step.lacks_template)
-        return at.call;
-    TemplateCall *found = NULL;
-    size_t deepest = depth_reached(arena, at.draft->own, at);
-    for (TemplateCall *call = at.draft->call; call; call = call->callee) {
-        size_t depth = depth_reached(arena, call->template->body, at);
-        found = depth > deepest ? call : found;
-        deepest = MAX(deepest, depth);
-    }
-    return found;
-}
-
-TemplateCall *template_with_value(FieldPath at, const Json *value) {
-    // A YAML alias may put one value in both.
-    if (at.call || !at.draft || !at.draft->call || value_at(at.draft->own, at) == value)
-        return at.call;
-    TemplateCall *call = at.draft->call;
-    while (call && !template_holds(call->template, value))
-        call = call->callee;
-    return call;
-}
-
 static const char *short_name(const TemplateCall *call) {
     SharedTemplate shared = shared_template_of(call->name);
     return shared.kind == KIND_STEP_TEMPLATE ? shared.name : call->name;

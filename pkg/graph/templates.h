@@ -54,14 +54,17 @@ TemplateCall *template_look_up(Compiler *compiler, Draft *draft, TemplateCall *c
 const Json *templates_in_sight(Compiler *compiler, FieldPath at);
 void check_template_names(Compiler *compiler);
 bool template_holds(const Template *template, const Json *string);
+// The template that gave the step this string, or NULL.
+TemplateCall *template_with_value(FieldPath at, const Json *value);
+MUST_USE bool templates_afford(Compiler *compiler, Draft *draft, size_t values, size_t steps);
+
+// field_path.c
+// The template that gave the step this field, or NULL.
+TemplateCall *template_with_field(Arena *arena, FieldPath at);
 
 // templates.c
 // Sets draft->written, or else draft->step.lacks_template.
 void templates_expand(Compiler *compiler, Draft *draft);
-MUST_USE bool templates_afford(Compiler *compiler, Draft *draft, size_t values, size_t steps);
-// The template that gave the step this field or this string, or NULL.
-TemplateCall *template_with_field(Arena *arena, FieldPath at);
-TemplateCall *template_with_value(FieldPath at, const Json *value);
 
 // template_params.c
 void compile_arguments(Compiler *compiler, Draft *draft);

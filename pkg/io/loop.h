@@ -5,6 +5,7 @@
 
 #include <ev.h>
 #include <spawn.h>
+#include <utlist.h>
 
 typedef struct Lanes Lanes;
 typedef struct Deputy Deputy;
@@ -41,8 +42,13 @@ static inline System *system_of(Io *io) {
 }
 
 // Keep the list that system_free cancels.
-void system_add_call(System *system, IoCall *call);
-void system_remove_call(System *system, IoCall *call);
+static inline void system_add_call(System *system, IoCall *call) {
+    DL_APPEND(system->calls, call);
+}
+
+static inline void system_remove_call(System *system, IoCall *call) {
+    DL_DELETE(system->calls, call);
+}
 
 void system_add_vital(System *system, VitalWatcher watcher);
 void system_remove_vital(System *system, const void *watcher); // nothing if it is not vital

@@ -12,7 +12,6 @@
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
-#include <utlist.h>
 
 enum { LARGEST_FILE_BYTES = 64 << 20, TRIM_INTERVAL_S = 10 };
 
@@ -95,14 +94,6 @@ static void timer_free(Io *io, IoTimer *timer) {
     if (timer->is_vital)
         system_remove_vital(system_of(io), &timer->watcher);
     free(timer);
-}
-
-void system_add_call(System *system, IoCall *call) {
-    DL_APPEND(system->calls, call);
-}
-
-void system_remove_call(System *system, IoCall *call) {
-    DL_DELETE(system->calls, call);
 }
 
 static void cancel(Io *io, IoCall *call) {

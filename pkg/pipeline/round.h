@@ -58,6 +58,11 @@ struct PipelineRun {
 
 typedef VECTOR(PipelineRun *) PipelineRuns;
 
+// As Firing.backfill.
+static inline const char *run_backfill(const PipelineRun *run) {
+    return run->is_triggered ? object_label(run->object, LABEL_BACKFILL) : NULL;
+}
+
 typedef struct {
     bool exist;
     WorkersState state;
@@ -145,7 +150,6 @@ void runs_observe(PipelineRound *round);
 void runs_record_ends(PipelineRound *round);
 void runs_emit(PipelineRound *round);
 bool run_is_waiting(const PipelineRun *run);
-const char *run_backfill(const PipelineRun *run); // as Firing.backfill
 
 // history.c
 void history_add(PipelineRound *round, const PipelineRun *run, bool has_succeeded);

@@ -48,10 +48,6 @@ bool run_is_waiting(const PipelineRun *run) {
            !object_is_deleting(run->object) && (run->firing || !run->digest->is_suspended);
 }
 
-const char *run_backfill(const PipelineRun *run) {
-    return run->is_triggered ? object_label(run->object, LABEL_BACKFILL) : NULL;
-}
-
 static Map stored_uids(const PipelineRound *round, const char *field) {
     Map set = {.arena = round->arena};
     const Json *uids = json_get(round->stored, field);

@@ -1,6 +1,7 @@
 // Environments, with their replicas.
 #include "api/names.h"
 #include "ui/encode.h"
+#include "ui/views.h"
 #include "view/attempts.h"
 #include "view/object_views.h"
 #include "view/objects.h"

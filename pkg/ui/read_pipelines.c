@@ -3,6 +3,7 @@
 #include "file/reference.h"
 #include "ui/encode.h"
 #include "ui/run_rows.h"
+#include "ui/views.h"
 #include "view/object_views.h"
 #include "view/objects.h"
 

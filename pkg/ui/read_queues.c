@@ -2,6 +2,7 @@
 #include "api/names.h"
 #include "ui/encode.h"
 #include "ui/run_rows.h"
+#include "ui/views.h"
 #include "view/object_views.h"
 #include "view/objects.h"
 

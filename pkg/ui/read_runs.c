@@ -1,6 +1,7 @@
 // The list of runs.
 #include "ui/encode.h"
 #include "ui/run_rows.h"
+#include "ui/views.h"
 
 #include <stdlib.h>
 

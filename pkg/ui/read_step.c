@@ -1,6 +1,7 @@
 // One step: its details, and the map and the table of its items.
 #include "api/names.h"
 #include "ui/encode.h"
+#include "ui/views.h"
 #include "view/attempts.h"
 #include "view/objects.h"
 #include "view/step_values.h"

@@ -77,7 +77,7 @@ static int compare_entries(const void *left, const void *right) {
     return order ? order : strverscmp(a->name, b->name);
 }
 
-static const Json *sorted_objects(Arena *arena, const Feed *feed) {
+const Json *feed_sorted_objects(Arena *arena, const Feed *feed) {
     VECTOR(Entry *) entries = {0};
     FOR_EACH_ENTRY(entry, feed) {
         VECTOR_PUSH(arena, &entries, entry);
@@ -93,48 +93,5 @@ static const Json *sorted_objects(Arena *arena, const Feed *feed) {
 const Json *reading_list(Reading *reading, Kind kind) {
     const char *namespace = field_optional_name(&reading->query, "namespace");
     const Feed *feed = reading_need(reading, (FeedKey){kind, namespace});
-    return feed ? sorted_objects(reading->arena, feed) : NULL;
-}
-
-const Json *read_namespaces(Reading *reading) {
-    const Feed *feed = reading_use(reading, (FeedKey){KIND_NONE});
-    if (!feed->is_listed && !feed->is_refused)
-        return NULL;
-    Json *view = json_new_object(reading->arena), *names = json_edit_list(view, "names");
-    const Json *objects = feed->is_refused ? NULL : sorted_objects(reading->arena, feed);
-    for (size_t i = 0; i < json_count(objects); i++)
-        json_append(names, json_path(json_at(objects, i), "metadata.name"));
-    if (!objects)
-        json_append(names, json_new_string(reading->arena, reading->options->namespace));
-    return view;
-}
-
-const Json *reading_answer(Reading *reading) {
-    static const struct {
-        const char *name;
-        const Json *(*read)(Reading *reading);
-    } VIEWS[] = {
-        {"namespaces", read_namespaces},
-        {"runs", read_runs},
-        {"run", read_run},
-        {"step", read_step},
-        {"itemMap", read_item_map},
-        {"itemTable", read_item_table},
-        {"pipelines", read_pipelines},
-        {"pipeline", read_pipeline},
-        {"environments", read_environments},
-        {"environment", read_environment},
-        {"queues", read_queues},
-        {"queue", read_queue},
-    };
-    const char *name = json_get_string(reading->query.object, "view");
-    size_t i = 0;
-    while (i < COUNT_OF(VIEWS) && !text_equal(VIEWS[i].name, name))
-        i++;
-    if (i == COUNT_OF(VIEWS))
-        return reading_fail(reading, "invalid", "view must be one that the page shows");
-    const Json *view = VIEWS[i].read(reading);
-    return reading->query.error.kind
-               ? reading_fail(reading, "invalid", reading->query.error.message)
-               : view;
+    return feed ? feed_sorted_objects(reading->arena, feed) : NULL;
 }

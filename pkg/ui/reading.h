@@ -22,31 +22,18 @@ typedef struct {
     const char *namespace;         // of the object that it is about
 } Reading;
 
-// The view that the query names. NULL with a problem, and while what it needs has not come.
-const Json *reading_answer(Reading *reading);
-
 Feed *reading_use(Reading *reading, FeedKey key);            // with whatever it holds so far
 bool reading_is_refused(Reading *reading, const Feed *feed); // if so, that is the problem
 
-// The object that the query names, by `namespace` and `name_key`. NULL as for reading_answer.
+// The object that the query names, by `namespace` and `name_key`. NULL with a problem, and until it
+// has come.
 const Json *reading_object(Reading *reading, Kind kind, const char *name_key);
 
 const Finder *reading_finder(Reading *reading); // in the namespace of that object
 void *reading_fail(Reading *reading, const char *problem, const char *message); // always NULL
 
-const Json *read_namespaces(Reading *reading);
-const Json *read_runs(Reading *reading);
-const Json *read_run(Reading *reading);
-const Json *read_step(Reading *reading);
-const Json *read_item_map(Reading *reading);
-const Json *read_item_table(Reading *reading);
-const Json *read_pipelines(Reading *reading);
-const Json *read_pipeline(Reading *reading);
-const Json *read_environments(Reading *reading);
-const Json *read_environment(Reading *reading);
-const Json *read_queues(Reading *reading);
-const Json *read_queue(Reading *reading);
-
 // A JSON list of the objects of a kind in the query's namespace, or in all, in the order of their
-// names. NULL as for reading_answer.
+// names. NULL with a problem, and until it has come.
 const Json *reading_list(Reading *reading, Kind kind);
+
+const Json *feed_sorted_objects(Arena *arena, const Feed *feed); // by namespace and name

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "ui/reading.h"
 #include "ui/replies.h"
+#include "ui/views.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -63,7 +63,7 @@ typedef struct {
 
 static void answer(void *context) {
     Answer *result = context;
-    result->view = reading_answer(&result->reading);
+    result->view = views_answer(&result->reading);
 }
 
 static const char *frame_of(const Answer *result, const char *key) {

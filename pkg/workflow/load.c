@@ -154,3 +154,17 @@ void run_load_steps(Run *run) {
     warm_pool_load(run);
     creations_load(run);
 }
+
+void run_store_steps(Run *run) {
+    RunState *state = &run->state;
+    warm_pool_store(run);
+    state->steps = (StepStates){0};
+    for (StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
+        if (step->state->phase == STEP_UNREACHED)
+            continue;
+        step->state->tasks.count = 0;
+        for (size_t i = 0; i < step->tasks.count; i++)
+            VECTOR_PUSH(run->arena, &step->state->tasks, step->tasks.items[i].state);
+        VECTOR_PUSH(run->arena, &state->steps, step->state);
+    }
+}

@@ -1,4 +1,4 @@
-// A run as a round finds it: its stored status, and what it owns in the cache.
+// Makes a Run of its stored status and what it owns in the cache, and puts its steps back.
 #pragma once
 
 #include "workflow/run.h"
@@ -9,3 +9,6 @@ void run_load_steps(Run *run); // the definition's or, without a definition, tho
 
 // A run that knows what it owns, and nothing of its status.
 Run *run_load_without_state(Plan *plan);
+
+// Puts the steps and their tasks into run->state.
+void run_store_steps(Run *run);

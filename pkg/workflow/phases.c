@@ -2,6 +2,7 @@
 
 #include "workflow/scope.h"
 #include "workflow/step.h"
+#include "workflow/stock.h"
 #include "workflow/summary.h"
 #include "workflow/warm_pool.h"
 

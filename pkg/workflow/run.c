@@ -1,10 +1,7 @@
 #include "workflow/run.h"
 
-#include "runstate/cancellation.h"
-#include "workflow/creations.h"
-#include "workflow/warm_pool.h"
-
 #include "api/names.h"
+#include "runstate/cancellation.h"
 
 // Short enough that 2,500 failed steps leave most of the object's size to their outputs.
 enum { STEP_MESSAGE_MAX_BYTES = 1024 };
@@ -63,51 +60,6 @@ bool run_may_work(const Run *run) {
         return true;
     plan_wake_at(run->plan, run->now);
     return false;
-}
-
-void run_take_stock(Run *run) {
-    run->busy = run->lingering = run->unreleased = 0;
-    for (size_t i = 0; i < run->owned.count; i++)
-        run->owned.items[i].is_claimed = false;
-    warm_pool_take_stock(run);
-    for (StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
-        step->lingering = 0;
-        for (size_t i = 0; i < step->tasks.count; i++) {
-            const Task *task = &step->tasks.items[i];
-            TaskStage stage = task->state.stage;
-            run->busy += (stage == TASK_QUEUED || stage == TASK_LAUNCHED) &&
-                         step_takes_place(step) && !task->warm.shares_place;
-            if (stage == TASK_LAUNCHED && task->owned)
-                task->owned->is_claimed = true;
-        }
-    }
-    creations_take_stock(run);
-    for (size_t i = 0; i < run->owned.count; i++) {
-        const Owned *owned = &run->owned.items[i];
-        run->unreleased +=
-            !owned->is_claimed && object_has_finalizer(owned->object, FINALIZER_RESULT);
-        if (owned->is_claimed || owned->has_stopped)
-            continue;
-        StepRun *step = run_step_of(run, owned->object);
-        if (step)
-            step->lingering++;
-        run->busy += !step || !step_stays_up(step);
-        run->lingering++;
-    }
-}
-
-void run_store_steps(Run *run) {
-    RunState *state = &run->state;
-    warm_pool_store(run);
-    state->steps = (StepStates){0};
-    for (StepRun *step = run->steps; step < run->steps + run->step_count; step++) {
-        if (step->state->phase == STEP_UNREACHED)
-            continue;
-        step->state->tasks.count = 0;
-        for (size_t i = 0; i < step->tasks.count; i++)
-            VECTOR_PUSH(run->arena, &step->state->tasks, step->tasks.items[i].state);
-        VECTOR_PUSH(run->arena, &state->steps, step->state);
-    }
 }
 
 StepRun *run_step_of(const Run *run, const Object *owned) {

@@ -160,12 +160,6 @@ Cause run_cancel_cause(const Run *run);
 // once. It is asked before each, so every round gets at least one further.
 bool run_may_work(const Run *run);
 
-// Works out which attempts are claimed, and how many are busy or linger.
-void run_take_stock(Run *run);
-
-// Puts the steps and their tasks into run->state.
-void run_store_steps(Run *run);
-
 StepRun *run_step_of(const Run *run, const Object *owned); // NULL if its label names none
 
 bool step_is_active(const StepRun *step);

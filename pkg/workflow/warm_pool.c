@@ -3,6 +3,7 @@
 #include "executor/warm_attempt.h"
 #include "workflow/attempt.h"
 #include "workflow/observe.h"
+#include "workflow/stock.h"
 
 #include <inttypes.h>
 

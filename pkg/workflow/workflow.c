@@ -21,6 +21,7 @@
 #include "workflow/retention.h"
 #include "workflow/slots.h"
 #include "workflow/step.h"
+#include "workflow/stock.h"
 #include "workflow/summary.h"
 #include "workflow/urgency.h"
 #include "workflow/warm_pool.h"
