@@ -6,7 +6,6 @@
 #include "wrapper/files.h"
 #include "wrapper/launch.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

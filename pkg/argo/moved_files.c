@@ -3,7 +3,6 @@
 #include "argo/call.h"
 #include "argo/container.h"
 #include "argo/names.h"
-#include "argo/variables.h"
 
 typedef struct {
     const Site *site;

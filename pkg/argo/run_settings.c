@@ -1,8 +1,6 @@
 #include "argo/call.h"
 #include "argo/container.h"
-#include "argo/names.h"
 #include "argo/run.h"
-#include "argo/translate.h"
 #include "base/quantity.h"
 
 #include <inttypes.h>

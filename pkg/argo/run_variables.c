@@ -1,6 +1,4 @@
 // The variables under `workflow`.
-#include "argo/call.h"
-#include "argo/graph.h"
 #include "argo/names.h"
 #include "argo/tags.h"
 #include "argo/variables.h"

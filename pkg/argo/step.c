@@ -2,7 +2,6 @@
 #include "argo/call.h"
 #include "argo/fields.h"
 #include "argo/graph.h"
-#include "argo/names.h"
 #include "argo/tags.h"
 #include "argo/variables.h"
 

@@ -1,7 +1,6 @@
 // The variables under `steps.NAME` and `tasks.NAME`.
 #include "argo/graph.h"
 #include "argo/names.h"
-#include "argo/tags.h"
 #include "argo/variables.h"
 
 static Term written(Arena *arena, const Task *task, const char *name, Sort sort) {

@@ -1,4 +1,3 @@
-#include "cli/session.h"
 #include "cli/sources.h"
 
 static const char *counted(Arena *arena, size_t count, const char *noun) {

@@ -2,7 +2,6 @@
 
 #include "api/names.h"
 #include "cli/session.h"
-#include "view/run_tree.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,5 @@
 #include "cli/sources.h"
 
-#include "api/schema.h"
 #include "cli/session.h"
 #include "graph/shared_template.h"
 

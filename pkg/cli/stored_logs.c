@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "base/packed.h"
 #include "cli/session.h"
-#include "graph/for_each.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,4 @@
 // The replicas together: the order of their commands, and the barrier.
-#include "api/names.h"
 #include "environment/manifests.h"
 #include "environment/round.h"
 #include "plan/restore.h"

@@ -1,6 +1,5 @@
 #include "executor/pod_outputs.h"
 
-#include "pod/digest.h"
 #include "pod/outputs.h"
 
 #define OUTPUT_LOG_PATIENCE_MS (5 * MINUTE_MS)

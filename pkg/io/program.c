@@ -1,6 +1,5 @@
 // Runs a program and gathers its standard output. Its standard error is ours.
 #include "base/buffer.h"
-#include "base/memory.h"
 #include "io/loop.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 // A firing's way from its trigger to its run.
 #include "api/trace.h"
 #include "pipeline/launch.h"
-#include "pipeline/restored.h"
 #include "pipeline/round.h"
 
 #include <inttypes.h>

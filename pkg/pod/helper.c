@@ -10,7 +10,6 @@
 #include "pod/helper_container.h"
 #include "pod/helper_state.h"
 #include "pod/outputs.h"
-#include "pod/verdict.h"
 
 #define SIGNALS_VOLUME "pawl-signals"
 #define TEMPORARY_VOLUME "pawl-tmp"

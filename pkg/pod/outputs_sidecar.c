@@ -1,6 +1,5 @@
 // Where a step writes its outputs, and the sidecar that prints large ones to its log.
 #include "api/merge.h"
-#include "pod/digest.h"
 #include "pod/draft.h"
 #include "pod/outputs.h"
 

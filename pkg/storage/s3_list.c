@@ -2,7 +2,6 @@
 #include "storage/s3.h"
 
 #include <curl/curl.h>
-#include <stdlib.h>
 
 // XML cannot hold every key, so they are asked for as in a form, where a plus is a space. A server
 // that has done so says it. NULL if it is absent or holds a NUL.

@@ -3,7 +3,6 @@
 #include "storage/s3.h"
 #include "storage/web.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 static void close_connections(void *lanes) {

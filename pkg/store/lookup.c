@@ -1,7 +1,6 @@
 #include "store/lookup.h"
 
 #include "api/names.h"
-#include "graph/for_each.h"
 
 #define REASON_STORE_NOT_READY "StoreNotReady"
 

@@ -1,7 +1,6 @@
 #include "store/transfer_pods.h"
 
 #include "api/names.h"
-#include "pod/digest.h"
 #include "pod/draft.h"
 #include "pod/verdict.h"
 

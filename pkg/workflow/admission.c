@@ -1,6 +1,5 @@
 #include "workflow/admission.h"
 
-#include "api/names.h"
 #include "base/json_slice.h"
 #include "graph/concurrency_key.h"
 #include "runstate/frozen.h"

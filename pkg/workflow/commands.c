@@ -1,6 +1,5 @@
 #include "workflow/commands.h"
 
-#include "api/schema.h"
 #include "runstate/command_status.h"
 #include "workflow/given_outputs.h"
 

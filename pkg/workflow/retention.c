@@ -1,7 +1,6 @@
 #include "workflow/retention.h"
 
 #include "api/names.h"
-#include "base/json_slice.h"
 #include "runstate/frozen.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 #include "sim.h"
 
 #include "api/backup.h"
-#include "api/names.h"
 
 #define ONE_STEP "{'steps': [{'name': 'a', 'image': 'i', 'script': 'true'}]}"
 

@@ -3,8 +3,6 @@
 #include "model/roles.h"
 #include "sim.h"
 
-#include <inttypes.h>
-
 #define ROLE(name, more) \
     "{'name':'" name "','image':'i','script':'serve','control':{'port':80}" more "}"
 #define SINK_AND_SOURCES ROLE("sink", "") "," ROLE("source", ",'replicas':2,'after':['sink']")

@@ -1,6 +1,5 @@
 // Pipelines under faults. What ran is taken from the kubelets: each step's container has a variable
 // KEY that names its firing.
-#include "api/names.h"
 #include "model/deployments.h"
 #include "storm.h"
 

@@ -11,7 +11,6 @@
 #include "checks/stored_run.h"
 #include "checks/turns.h"
 #include "model/kubelet.h"
-#include "model/operator.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,6 @@
 #include "storm.h"
 
 #include "api/names.h"
-#include "pod/warm.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "model/warm.h"
 
 #include "model/kubelet.h"
-#include "model/registry.h"
 #include "pod/helper_state.h"
 #include "pod/warm.h"
 #include "warm/log_line.h"

@@ -1,6 +1,5 @@
 #include "seeded/environment.h"
 
-#include "api/names.h"
 #include "model/roles.h"
 #include "seeded/chaos.h"
 #include "sim.h"

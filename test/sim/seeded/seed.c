@@ -1,6 +1,5 @@
 #include "seeded/seed.h"
 
-#include "api/names.h"
 #include "model/objects.h"
 #include "model/sink.h"
 #include "seeded/chaos.h"

@@ -1,7 +1,6 @@
 #include "api/schema_tables.h"
 #include "queue/grants.h"
 #include "queue/queue.h"
-#include "runstate/run_digest.h"
 #include "support/held.h"
 
 #include <string.h>
