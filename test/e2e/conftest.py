@@ -86,6 +86,14 @@ def bucket(s3_endpoint):
     bucket.close()
 
 
+@pytest.fixture
+def keeps_logs(pawl, bucket):
+    """Gives `pawl` a checked default Store that keeps logs."""
+    pawl.create(bucket.secret())
+    pawl.create(bucket.store(logs=True))
+    pawl.wait("store", "default", lambda store: store["status"]["checkedAt"])
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m picks by markers
 def pytest_collection_modifyitems(items):
     for item in items:

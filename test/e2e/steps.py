@@ -7,6 +7,7 @@ POLITE = "trap 'exit 0' TERM; "
 HOLD = (
     'echo held; until [ -e /dev/shm/go ] || [ "$PAWL_ATTEMPT" != 1 ]; do sleep 0.2 & wait; done; '
 )
+IDLE = "trap exit TERM; sleep 600 & wait"
 AT_ONCE = {"delay": "10ms"}
 
 
@@ -46,6 +47,10 @@ def step_reaches(pawl, run, name, **fields):
         return fields.items() <= item["status"]["steps"][name].items()
 
     return pawl.wait("workflow", run, matches)
+
+
+def step_of(run, name):
+    return run["status"]["steps"][name]
 
 
 def phases(run):

@@ -2,10 +2,10 @@
 
 import pytest
 import yaml
+from environments import create, plain
+from pipelines import NAP, pipeline
+from queues import queue
 from steps import step, step_reaches, timer
-from test_environments import create, plain
-from test_pipelines import NAP, pipeline
-from test_queues import queue
 
 from harness import REPO, condition
 from harness.cluster import run

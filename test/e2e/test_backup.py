@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from steps import POLITE, held, holding, release, step, step_reaches, verdict
 
-from harness import Namespace, condition
+from harness import Namespace, condition, pawl_object, uid
 
 MARK = "velero.io/restore-name"
 # In Velero's order.
@@ -57,16 +57,8 @@ def target(cluster, request, tmp_path):
         yield namespace
 
 
-def pawl_object(kind, name, **spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
-
-
 def owner(item):
     return item["metadata"]["ownerReferences"][0]["uid"]
-
-
-def uid(item):
-    return item["metadata"]["uid"]
 
 
 def is_ready(item):
@@ -81,8 +73,8 @@ def test_a_restore_without_status_repeats_nothing_by_itself(pawl, target):
     pawl.submit("paid", {"steps": [{"name": "child", "workflow": {"steps": [step("pay")]}}]})
     pawl.submit("failed", {"steps": [step("fail", "false")]})
     pawl.submit("busy", {"steps": [{"name": "child", "workflow": {"steps": [held("work")]}}]})
-    pawl.create(pawl_object("Pipeline", "pool", workers=FOR_EVER))
-    pawl.create(pawl_object("Environment", "lab", roles=[FOR_EVER | {"name": "node"}]))
+    pawl.create(pawl_object("Pipeline", "pool", {"workers": FOR_EVER}))
+    pawl.create(pawl_object("Environment", "lab", {"roles": [FOR_EVER | {"name": "node"}]}))
     paid = pawl.completed("paid")["status"]["steps"]["child"]["workflow"]
     for name in (paid, "failed"):
         pawl.completed(name)
@@ -119,14 +111,14 @@ def test_a_restore_without_status_repeats_nothing_by_itself(pawl, target):
 
 
 def test_a_restore_with_status_goes_on_where_the_backup_was(pawl, target):
-    pawl.create(pawl_object("Queue", "one", slots=1))
+    pawl.create(pawl_object("Queue", "one", {"slots": 1}))
     inner = {"steps": [step("before"), held("work", after=["before"])]}
     steps = [step("first"), {"name": "child", "after": ["first"], "workflow": inner}]
     pawl.submit("busy", {"queue": "one", "workspace": {"size": "10Mi"}, "steps": steps})
     pawl.submit("done", {"workspace": {"size": "10Mi"}, "steps": [step("once")]})
     template = {"defaults": {"image": "busybox:1"}, "steps": [held("turn")]}
-    pawl.create(pawl_object("Pipeline", "line", template=template))
-    pawl.create(pawl_object("Environment", "lab", roles=[FOR_EVER | {"name": "node"}]))
+    pawl.create(pawl_object("Pipeline", "line", {"template": template}))
+    pawl.create(pawl_object("Environment", "lab", {"roles": [FOR_EVER | {"name": "node"}]}))
     pawl.submit("line-a", {"pipeline": "line"})
     step_reaches(pawl, "line-a", "turn", phase="Running")
     pawl.submit("line-b", {"pipeline": "line"})

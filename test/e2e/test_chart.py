@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 import yaml
+from queues import queue
 from steps import held, holding, release
-from test_queues import queue
 
 from harness import REPO, Namespace, eventually
 from harness.cluster import empty_cluster, run

@@ -1,4 +1,4 @@
-"""Pawl leaves a user's claim as it is, and says where the cache cannot see one."""
+"""A workspace on a user's own claim."""
 
 import json
 
@@ -82,3 +82,30 @@ def test_a_step_can_leave_the_cache_and_a_cached_claim_is_warned_of(pawl):
     spec["steps"][1]["cache"] = {"version": 2}
     edit = pawl.apply(workflow("first", spec), check=False)
     assert "spec.steps cannot change" in edit.stderr
+
+
+def test_an_existing_claim_is_shared_with_children_and_outlives_the_run(pawl):
+    spec = """
+        workspace: {claimName: data, fsGroup: 65532}
+        defaults:
+          pod: {spec: {securityContext: {runAsUser: 1000}}}
+        steps:
+        - {name: write, script: echo shared > /workspace/note}
+        - {name: apart, workspace: false, script: "[ ! -e /workspace ]"}
+        - name: child
+          after: [write]
+          workflow:
+            steps: [{name: read, script: grep shared /workspace/note}]
+    """
+    missing = pawl.run("missing", spec)["status"]
+    assert (missing["phase"], missing["reason"]) == ("Failed", "WorkspaceMissing")
+    assert '"data"' in missing["message"]
+
+    size = {"requests": {"storage": "1Mi"}}
+    claim = {"storageClassName": "disk", "accessModes": ["ReadWriteOnce"], "resources": size}
+    pawl.create({"kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": claim})
+    pawl.submit("present", spec)
+    pawl.succeeded("present")
+    assert pawl.starts() == {"write": 1, "apart": 1, "read": 1}
+    pawl.kubectl("delete", "workflow", "present", "--cascade=foreground")
+    assert "deletionTimestamp" not in pawl.get("persistentvolumeclaim", "data")["metadata"]

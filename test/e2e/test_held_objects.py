@@ -1,8 +1,8 @@
 """An Environment, a Pipeline and a Queue whose status is not one that this version can read."""
 
-from test_environments import create, edit, plain, settled
+from environments import create, edit, plain, settled
 
-from harness import condition
+from harness import condition, pawl_object
 
 
 def set_status(pawl, kind, name, **members):
@@ -16,15 +16,13 @@ def held(pawl, kind, name, words):
     return item["status"]
 
 
-def manifest(kind, name, **spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
-
-
 def test_nothing_moves_until_the_status_can_be_read_again(pawl):
     gate = {"queue": "q", "steps": [{"name": "g", "gate": {}}]}
     create(pawl, "rig", [plain("idle")])
-    pawl.create(manifest("Queue", "q", slots=1))
-    pawl.create(manifest("Pipeline", "p", template={"steps": [{"name": "a", "sleep": "1ms"}]}))
+    pawl.create(pawl_object("Queue", "q", {"slots": 1}))
+    pawl.create(
+        pawl_object("Pipeline", "p", {"template": {"steps": [{"name": "a", "sleep": "1ms"}]}})
+    )
     pawl.submit("holder", gate)
     holders = pawl.wait("queue", "q", lambda queue: queue["status"]["holders"])["status"]["holders"]
     pawl.wait("pipeline", "p", lambda pipeline: pipeline["status"]["phase"] == "Standby")

@@ -5,10 +5,10 @@ import json
 import os
 
 import pytest
-from steps import held, holding, release, step
-from test_environments import IDLE, create, plain, settled
-from test_pipelines import NAP, pipeline
-from test_queues import queue
+from environments import create, plain, settled
+from pipelines import NAP, pipeline
+from queues import queue
+from steps import IDLE, held, holding, release, step
 
 from harness import EXAMPLES, REPO, Namespace, eventually
 from harness.cluster import run

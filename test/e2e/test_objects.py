@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from steps import AT_ONCE, step_reaches, verdict
 
-from harness import EXAMPLES, eventually
+from harness import EXAMPLES, eventually, uid
 from harness.api import ApiError
 
 ALL_VERBS = ("create", "get", "list", "watch", "patch", "delete")
@@ -84,10 +84,6 @@ def watching(pawl, **labels):
     name = pawl.wait_pod(**labels)["metadata"]["name"]
     eventually(lambda: "watching" in pawl.logs(name), f"{name} to watch")
     return name
-
-
-def uid(item):
-    return item["metadata"]["uid"]
 
 
 @pytest.mark.usefixtures("helper_image")

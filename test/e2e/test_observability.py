@@ -57,7 +57,7 @@ def test_a_run_tells_its_story(namespace, tmp_path):
         ).start()
         namespace.create(manifest)
         eventually(lambda: "GateWaiting" in events_of(namespace, "story"))
-        namespace.patch("workflow", "story", {"spec": {"signals": {"ask": {"approved": True}}}})
+        namespace.signal("story", "ask")
         steps = namespace.completed("story")["status"]["steps"]
         child = namespace.completed(steps["child"]["workflow"])["metadata"]
 

@@ -15,10 +15,6 @@ NAP = {"steps": [{"name": "nap", "sleep": "1ms"}]}
 HOLD = {"name": "hold", "gate": {"message": "Go on?"}}
 
 
-def approve(namespace, name):
-    namespace.patch("workflow", name, {"spec": {"signals": {"hold": {"approved": True}}}})
-
-
 def token_for(namespace, account_namespace, account, **spec):
     path = f"/api/v1/namespaces/{account_namespace}/serviceaccounts/{account}/token"
     return namespace.api.request("POST", path, {"spec": spec})["status"]["token"]
@@ -98,7 +94,7 @@ def test_an_api_server_that_is_down_is_waited_for(namespace):
 
     lease_has_run_out = time.monotonic() + 16
     outage(until=lambda: time.monotonic() > lease_has_run_out)
-    approve(namespace, "held")
+    namespace.signal("held", "hold")
     assert "failedAttempts" not in namespace.succeeded("held")["status"]
     assert terms(operator) == 1
 
@@ -144,7 +140,7 @@ def test_a_standby_takes_over_from_a_frozen_or_stopped_leader(namespace):
 
     # It wakes to find the approval, and with it two pods to create.
     first.freeze()
-    approve(namespace, "run")
+    namespace.signal("run", "hold")
     namespace.completed("run")
     sent = len(first_proxy.requests)
     first.thaw()
@@ -168,7 +164,7 @@ def test_takeover_times(namespace, capsys):
         namespace.wait("workflow", name, lambda held: held["status"]["steps"]["hold"])
         began = time.monotonic()
         getattr(leader, way)()
-        approve(namespace, name)
+        namespace.signal(name, "hold")
         namespace.succeeded(name)
         with capsys.disabled():
             took = time.monotonic() - began
@@ -185,7 +181,7 @@ def test_a_silent_connection_is_noticed(namespace, capsys):
     namespace.wait("workflow", "held", lambda held: held["status"]["steps"]["hold"])
     began = time.monotonic()
     proxy.silence()
-    approve(namespace, "held")
+    namespace.signal("held", "hold")
     namespace.succeeded("held")
     assert "went silent" in operator.log()
     with capsys.disabled():

@@ -3,34 +3,13 @@
 import datetime
 
 import yaml
+from pipelines import GATE, NAP, approve, pipeline, reaches
 
 from harness import EXAMPLES, condition
-
-NAP = {"steps": [{"name": "nap", "sleep": "10ms"}]}
-GATE = {"steps": [{"name": "hold", "gate": {"message": "held"}}]}
-
-
-def pipeline(name, **spec):
-    metadata = {"name": name}
-    return {"apiVersion": "pawl.dev/v1", "kind": "Pipeline", "metadata": metadata, "spec": spec}
 
 
 def example(name):
     return list(yaml.safe_load_all((EXAMPLES / name).read_text()))
-
-
-def reaches(pawl, name, phase, *reasons):
-    def matches(item):
-        status = item["status"]
-        is_current = status["observedGeneration"] == item["metadata"]["generation"]
-        has_reason = not reasons or status["reason"] in reasons
-        return is_current and status["phase"] == phase and has_reason
-
-    return pawl.wait("pipeline", name, matches)["status"]
-
-
-def approve(pawl, run):
-    pawl.patch("workflow", run, {"spec": {"signals": {"hold": {"approved": True}}}})
 
 
 def test_a_chain_passes_outputs_downstream(pawl):

@@ -12,7 +12,7 @@ import termios
 
 import yaml
 
-from harness import REPO, eventually, workflow
+from harness import REPO, eventually, pawl_object, workflow
 from harness.namespace import Namespace
 from harness.waiting import TIMEOUT
 
@@ -272,9 +272,6 @@ def test_the_live_view_fits_a_narrow_terminal(pawl):
 
 
 def test_pipelines_queues_and_environments(pawl):
-    def manifest(kind, name, spec):
-        return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
-
     template = {
         "params": {"day": ""},
         "requiredParams": ["day"],
@@ -283,13 +280,13 @@ def test_pipelines_queues_and_environments(pawl):
     }
     tick = {"cron": {"schedule": "0 0 29 2 *"}, "params": {"day": "trigger.date"}}
     pawl.apply(
-        manifest("Queue", "one", {}),
-        manifest(
+        pawl_object("Queue", "one", {}),
+        pawl_object(
             "Environment",
             "rig",
             {"roles": [{"name": "sink", "image": "busybox:1", "script": "exec sleep 999"}]},
         ),
-        manifest("Pipeline", "nightly", {"template": template, "triggers": [tick]}),
+        pawl_object("Pipeline", "nightly", {"template": template, "triggers": [tick]}),
     )
     assert "requiredParams" in plugin(pawl, "run", "nightly", code=1)
     assert 'did you mean "day"' in plugin(pawl, "run", "nightly", "-p", "dya=1", code=1)

@@ -7,7 +7,7 @@ import subprocess
 
 import yaml
 
-from harness import eventually, workflow
+from harness import eventually, pawl_object, workflow
 
 FAILURES = """
 failurePolicy: Finish
@@ -28,10 +28,6 @@ steps:
 - {name: skipped, when: "false", script: echo never}
 - {name: late, after: [init], script: echo never}
 """
-
-
-def manifest(kind, name, spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 def pawl_command(namespace, *args, stdin=None):
@@ -132,18 +128,18 @@ def test_no_command_is_suggested_that_cannot_work(pawl):
 def test_waits_are_met_with_commands_that_end_them(pawl, tmp_path):
     ask = {"steps": [{"name": "ask", "gate": {}}]}
     pawl.apply(
-        manifest("Queue", "shut", {"suspend": True}),
-        manifest("Pipeline", "single", {"template": ask}),
-        manifest("Workflow", "first", {"pipeline": "single"}),
-        manifest(
+        pawl_object("Queue", "shut", {"suspend": True}),
+        pawl_object("Pipeline", "single", {"template": ask}),
+        pawl_object("Workflow", "first", {"pipeline": "single"}),
+        pawl_object(
             "Workflow", "queued", {"steps": [{"name": "a", "workflow": ask | {"queue": "shut"}}]}
         ),
-        manifest("Workflow", "outer", {"steps": [{"name": "a", "workflow": ask}]}),
+        pawl_object("Workflow", "outer", {"steps": [{"name": "a", "workflow": ask}]}),
     )
     wait_for_reason(pawl, "queued", "Queued")
     assert list(follow_advice(pawl, "queued")) == ["pawl get queue/shut"]
     wait_for_reason(pawl, "first", "AwaitingSignal")
-    pawl.apply(manifest("Workflow", "early", {"pipeline": "single"}))
+    pawl.apply(pawl_object("Workflow", "early", {"pipeline": "single"}))
     wait_for_reason(pawl, "early", "WaitingForPipeline")
     assert list(follow_advice(pawl, "early")) == ["pawl get pipeline/single"]
     pawl_command(pawl, "cancel", "early")
@@ -225,7 +221,7 @@ def test_the_logs_of_stopped_pods_are_kept_and_are_no_failures(pawl):
 
 def test_a_runaway_recursion_gets_one_short_message(pawl):
     template = {"steps": [{"name": "again", "when": "1 < 2", "workflow": {"pipeline": "loop"}}]}
-    pawl.apply(manifest("Pipeline", "loop", {"template": template}))
+    pawl.apply(pawl_object("Pipeline", "loop", {"template": template}))
     pawl.kubectl("pawl", "run", "loop", "--name=deep")
     pawl.finished("deep")
     view = pawl_command(pawl, "get", "deep").stdout

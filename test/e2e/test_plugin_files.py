@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from test_stores import claim, restrict, store, wait_reason
+from stores import claim, restrict, store, wait_reason
 
 from harness import workflow
 

@@ -2,17 +2,13 @@
 
 import pytest
 
-from harness import Namespace, eventually
+from harness import Namespace, eventually, pawl_object
 from harness.cluster import REPO
 
 STEP = {"name": "a", "command": ["true"]}
 LASTING = {"name": "a", "script": "trap exit TERM; sleep 1000 & wait"}
 ROLE = LASTING | {"name": "r", "image": "busybox:1"}
 MISSING = "going on without a kind"
-
-
-def pawl_object(kind, name, spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 def template(step):
@@ -115,7 +111,7 @@ def test_a_namespace_without_rights_is_paused_alone(cluster, namespace, tmp_path
     eventually(lambda: other.kubectl(*may_watch, check=False).stdout.startswith("no"))
     proxy.cut()  # An open watch would go on for most of a minute.
     eventually(lambda: reports(operator, "Pod") == 2)
-    other.patch("workflow", "far", {"spec": {"signals": {"hold": {"approved": True}}}})
+    other.signal("far", "hold")
     namespace.submit("second", {"steps": [STEP]})
     namespace.succeeded("second")
     assert operator.is_ready()

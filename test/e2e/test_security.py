@@ -1,9 +1,9 @@
 """What docs/security.md promises about namespaces, labels, owners and finalizers."""
 
 import pytest
-from steps import held, holding, release, step, step_reaches, timer
-from test_environments import IDLE, create, plain, role, settled
-from test_pipelines import NAP, pipeline
+from environments import create, plain, role, settled
+from pipelines import NAP, pipeline
+from steps import IDLE, held, holding, release, step, step_reaches, timer
 
 from harness import ApiError, workflow
 

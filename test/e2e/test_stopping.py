@@ -78,5 +78,5 @@ def test_a_gate_whose_state_is_from_a_newer_version_holds_its_parent(pawl):
     eventually(
         lambda: pawl.get("workflow", name)["status"].get("reason") == "AwaitingSignal", "the gate"
     )
-    pawl.patch("workflow", name, {"spec": {"signals": {"ask": {"approved": True}}}})
+    pawl.signal(name, "ask")
     pawl.succeeded("run")

@@ -31,13 +31,6 @@ def readers(pawl):
     return len(pawl.pods_seen(transfer="true"))
 
 
-@pytest.fixture
-def keeps_logs(pawl, bucket):
-    pawl.create(bucket.secret())
-    pawl.create(bucket.store(logs=True))
-    pawl.wait("store", "default", lambda store: store["status"]["checkedAt"])
-
-
 @pytest.mark.usefixtures("keeps_logs")
 def test_logs_outlive_their_pods_and_their_run(pawl):
     pawl.submit("w", SPEC)

@@ -3,40 +3,12 @@
 import time
 
 import pytest
+from stores import claim, restrict, store, wait_reason
 
 from harness import condition, eventually
 from harness.s3 import READ_ONLY_KEY
 
 pytestmark = pytest.mark.usefixtures("helper_image")
-
-
-def store(name="default", **spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": "Store", "metadata": {"name": name}, "spec": spec}
-
-
-def claim(name, storage_class="disk", mode="ReadWriteOnce"):
-    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
-    spec["storageClassName"] = storage_class
-    kind = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}
-    return kind | {"metadata": {"name": name}, "spec": spec}
-
-
-def wait_reason(pawl, reason, name="default"):
-    """Returns the status once Ready has that reason for the present spec."""
-
-    def has_reason(item):
-        is_current = item["status"]["observedGeneration"] == item["metadata"]["generation"]
-        return is_current and item["status"]["conditions"][0]["reason"] == reason
-
-    return pawl.wait("store", name, has_reason)["status"]
-
-
-def restrict(pawl):
-    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-    path = f"/api/v1/namespaces/{pawl.name}"
-    pawl.api.request(
-        "PATCH", path, {"metadata": {"labels": labels}}, "application/merge-patch+json"
-    )
 
 
 def file_id(seconds):

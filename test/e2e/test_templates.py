@@ -6,7 +6,7 @@ import pytest
 import yaml
 from steps import step_reaches
 
-from harness import EXAMPLES, workflow
+from harness import EXAMPLES, pawl_object, workflow
 from harness.namespace import OPERATOR_ACCOUNT
 
 SAY = {
@@ -17,10 +17,6 @@ SAY = {
         "outputs": {"text": "string"},
     },
 }
-
-
-def pawl_object(kind, name, spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 def reason_is(reason):

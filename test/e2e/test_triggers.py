@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from test_pipelines import GATE, NAP, approve, pipeline, reaches
+from pipelines import GATE, NAP, approve, pipeline, reaches
 
 DAILY = {"cron": {"schedule": "30 2 * * *", "timeZone": "Europe/Berlin", "catchUp": 0}}
 DAY = NAP | {"params": {"day": ""}, "outputs": {"day": "params.day"}}

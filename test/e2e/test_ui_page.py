@@ -6,17 +6,13 @@ import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
-from test_stores import claim, store
+from stores import claim, store
 
-from harness import EXAMPLES, eventually, workflow
+from harness import EXAMPLES, eventually, pawl_object, workflow
 from harness.browser import Page, start_chromium
 
 MARKUP = "<img src=x onerror=document.title=1>"
 QUICK = {"steps": [{"name": "a", "sleep": "1ms"}]}
-
-
-def manifest(kind, name, spec):
-    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 def node(step, phase=None):
@@ -96,7 +92,7 @@ def test_a_run_is_started_from_a_form_approved_and_seen_to_end(pawl, page):
         "outputs": {"target": "steps.ask.outputs.value"},
     }
     triggers = [{"cron": {"schedule": "0 0 29 2 *"}, "params": {"day": "trigger.date"}}]
-    pawl.create(manifest("Pipeline", "ship", {"template": template, "triggers": triggers}))
+    pawl.create(pawl_object("Pipeline", "ship", {"template": template, "triggers": triggers}))
     page.open("pipelines")
     page.find("[data-name=ship]", "0 0 29 2 *")
     page.click("[data-name=ship] a")
@@ -242,7 +238,7 @@ def test_a_gate_is_chosen_among_several_and_a_replaced_run_is_not_approved(pawl,
 
 
 def test_a_retry_with_the_present_template_asks_for_its_new_params(pawl, page):
-    pawl.create(manifest("Pipeline", "p", {"template": QUICK}))
+    pawl.create(pawl_object("Pipeline", "p", {"template": QUICK}))
     pawl.run("first", {"pipeline": "p"})
     pawl.patch("pipeline", "p", {"spec": {"template": {"requiredParams": ["day"]}}})
     page.open("runs", "first")
@@ -285,7 +281,7 @@ def test_a_matrix_has_a_map_grouped_errors_and_a_sorted_table(pawl, page):
 
 
 def test_a_queue_shows_who_holds_and_waits_and_read_only_offers_no_action(pawl, serve):
-    pawl.create(manifest("Queue", "gpu", {"slots": 1}))
+    pawl.create(pawl_object("Queue", "gpu", {"slots": 1}))
     spec = {"queue": "gpu", "steps": [{"name": "a", "sleep": "1h"}]}
     pawl.submit("holder", spec)
     page = serve("--read-only")

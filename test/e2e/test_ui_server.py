@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from steps import held, holding, release, step, timer
-from test_stores import claim, store, wait_reason
+from stores import claim, store, wait_reason
 
 from harness import eventually
 from harness.proxy import DROP

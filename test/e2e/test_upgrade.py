@@ -6,11 +6,11 @@ import os
 
 import pytest
 import yaml
-from steps import HOLD, POLITE, held, holding, release, step, step_reaches, timer, verdict
-from test_environments import IDLE, clear, create, edit, plain, role, settled, transitions
-from test_pipelines import GATE, NAP, approve, pipeline, reaches
+from environments import clear, create, edit, plain, role, settled, transitions
+from pipelines import GATE, NAP, approve, pipeline, reaches
+from queues import held_by, queue
+from steps import HOLD, IDLE, POLITE, held, holding, release, step, step_reaches, timer, verdict
 from test_pod_faults import HUNGRY
-from test_queues import held_by, queue
 
 from harness import REPO, condition, eventually
 from harness.checkout import build, clone

@@ -49,13 +49,6 @@ def warm_pod_printing(pawl, text):
     return name
 
 
-@pytest.fixture
-def store(pawl, bucket):
-    pawl.create(bucket.secret())
-    pawl.create(bucket.store(logs=True))
-    pawl.wait("store", "default", lambda store: store["status"]["checkedAt"])
-
-
 @pytest.mark.parametrize("shares_processes", [False, True])
 def test_an_attempt_leaves_the_next_no_process_variable_or_file(pawl, shares_processes):
     litter = """
@@ -169,7 +162,7 @@ def test_the_death_of_the_whole_container_costs_only_the_running_item(pawl):
     assert (verdict(entry), entry["attempts"]) == (("Succeeded", None), 7)
 
 
-@pytest.mark.usefixtures("store")
+@pytest.mark.usefixtures("keeps_logs")
 def test_files_and_logs_pass_under_restricted_pod_security_and_a_limit_range(pawl):
     pawl.kubectl("label", "namespace", pawl.name, "pod-security.kubernetes.io/enforce=restricted")
     limits = [{"type": "Container", "min": {"memory": "128Mi"}}]

@@ -11,7 +11,7 @@ import urllib.parse
 from http.client import HTTPConnection
 
 import pytest
-from test_pipelines import GATE, NAP, approve, pipeline, reaches
+from pipelines import GATE, NAP, approve, pipeline, reaches
 
 from harness import eventually
 from harness.cluster import run

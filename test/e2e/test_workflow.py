@@ -285,21 +285,10 @@ def test_dense_graphs_cost_no_more_than_their_size(pawl):
         assert pawl.succeeded(name)["status"]["progress"] == progress
 
 
-def most_at_once(versions):
-    """From the kubelet's reports: the most pods that existed and had not ended."""
-    live, most = set(), 0
-    for pod in versions:
-        states = pod["status"].get("containerStatuses", [{"state": {}}])
-        is_live = "terminated" not in states[0]["state"]
-        (live.add if is_live else live.discard)(pod["metadata"]["uid"])
-        most = max(most, len(live))
-    return most
-
-
 def test_parallelism_limits_launches(pawl):
     pawl.submit("narrow", {"parallelism": 2, "steps": [step(f"s{n}") for n in range(5)]})
     pawl.succeeded("narrow")
-    assert most_at_once(pawl.pod_record.versions()) == 2
+    assert pawl.most_at_once() == 2
 
 
 def test_failure_policies(pawl):

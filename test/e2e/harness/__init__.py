@@ -2,7 +2,7 @@
 
 from harness.api import Api, ApiError, Recorder
 from harness.cluster import EXAMPLES, REPO, Cluster
-from harness.namespace import Namespace, chain, condition, workflow
+from harness.namespace import Namespace, chain, condition, pawl_object, uid, workflow
 from harness.operator import Operator
 from harness.waiting import eventually
 
@@ -18,5 +18,7 @@ __all__ = [
     "chain",
     "condition",
     "eventually",
+    "pawl_object",
+    "uid",
     "workflow",
 ]

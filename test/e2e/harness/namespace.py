@@ -18,13 +18,16 @@ PAWL_KINDS = ("pipelines", "environments", "workflows", "queues", "stores")
 OPERATOR_ACCOUNT = {"kind": "ServiceAccount", "name": "pawl-operator", "namespace": "pawl-system"}
 
 
+def pawl_object(kind, name, spec):
+    return {"apiVersion": "pawl.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
 def workflow(name, spec):
     """A Workflow from its spec, a dict or YAML. The image is busybox:1 unless the spec says."""
     spec = yaml.safe_load(spec) if isinstance(spec, str) else dict(spec)
     if "steps" in spec:
         spec["defaults"] = {"image": "busybox:1"} | spec.get("defaults", {})
-    metadata = {"name": name}
-    return {"apiVersion": "pawl.dev/v1", "kind": "Workflow", "metadata": metadata, "spec": spec}
+    return pawl_object("Workflow", name, spec)
 
 
 def chain(length, after=None):
@@ -42,6 +45,10 @@ def condition(item, name):
     """The status of a condition: "True", "False", "Unknown", or None if there is none."""
     conditions = item.get("status", {}).get("conditions", ())
     return next((entry["status"] for entry in conditions if entry["type"] == name), None)
+
+
+def uid(item):
+    return item["metadata"]["uid"]
 
 
 def holds(predicate, value):
@@ -176,6 +183,9 @@ class Namespace:
         """Does not wait. Options such as gracePeriodSeconds=0 or propagationPolicy="Orphan"."""
         return self.api.request("DELETE", self.path(kind, name), options)
 
+    def signal(self, run, gate, approved=True, **more):
+        self.patch("workflow", run, {"spec": {"signals": {gate: {"approved": approved} | more}}})
+
     def evict(self, pod):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
         self.api.request("POST", f"{self.path('pod', pod)}/eviction", eviction)
@@ -272,6 +282,19 @@ class Namespace:
             for identity in started_containers(pod, container)
         }
         return collections.Counter(started.values())
+
+    def most_at_once(self, **labels):
+        """The most pods that existed and had not ended, over the pods' whole history."""
+        alive, most = set(), 0
+        for pod in self._pod_versions(labels):
+            states = [entry["state"] for entry in pod["status"].get("containerStatuses", [])]
+            has_ended = pod["status"]["phase"] in ("Succeeded", "Failed") or any(
+                "terminated" in state for state in states
+            )
+            is_gone = pod["metadata"].get("deletionGracePeriodSeconds") == 0
+            (alive.discard if has_ended or is_gone else alive.add)(pod["metadata"]["uid"])
+            most = max(most, len(alive))
+        return most
 
     def _pod_versions(self, labels):
         wanted = {(f"pawl.dev/{key}", str(value)) for key, value in labels.items()}

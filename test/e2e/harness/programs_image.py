@@ -7,9 +7,8 @@ import tempfile
 
 import pytest
 
+from harness.checkout import BUILD_TIMEOUT
 from harness.cluster import REPO, run
-
-BUILD_TIMEOUT = 900
 
 
 def tag_of(build):
