@@ -1,16 +1,9 @@
 // A child run's `retry` and `cache`, and one whose graph an expression gives.
-#include "sim.h"
+#define PATIENCE_MS HOUR_MS
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
+#include "runs.h"
+
 #define ECHOES "'script': 'output v=$V', 'outputs': {'v': 'int'}"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", path), value, HOUR_MS);
-}
-
-static const char *message_of(const Sim *sim, const char *run) {
-    return json_string(sim_field(sim, KIND_WORKFLOW, run, "status.message"));
-}
 
 #define GRAPH(value)                                                       \
     "{'steps': [{'name': 'x', 'inputs': {'V': '" value "'}, " ECHOES "}]," \
@@ -130,8 +123,8 @@ static void the_faults_of_a_graph_name_the_step_that_made_it(void **state) {
                    CASES[i][0]);
         expect(sim, name, "phase", "Failed");
         expect(sim, name, "reason", "InvalidSpec");
-        assert_contains(message_of(sim, name), "a: the graph that step plan made: ");
-        assert_contains(message_of(sim, name), CASES[i][1]);
+        assert_contains(text_at(sim, name, "message"), "a: the graph that step plan made: ");
+        assert_contains(text_at(sim, name, "message"), CASES[i][1]);
     }
     assert_int_equal(etcd_count(sim, KIND_WORKFLOW), COUNT_OF(CASES) + 1);
 }
@@ -151,7 +144,7 @@ static void fields_beside_from_win_and_items_must_agree_on_outputs(void **state)
             "'items': [" GRAPH(
                 "1") ", {'steps': [{'name': 'x', 'script': 's'}], 'outputs': {'other': 1}}]}}]"));
     expect(sim, "w", "phase", "Failed");
-    assert_contains(message_of(sim, "w"), "must have the same outputs, which are [\"v\"]");
+    assert_contains(text_at(sim, "w", "message"), "must have the same outputs, which are [\"v\"]");
 }
 
 int main(void) {

@@ -1,15 +1,7 @@
 // `computed`, `paste` and `failurePolicy: Drain`.
-#include "sim.h"
+#define PATIENCE_MS HOUR_MS
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", path), value, HOUR_MS);
-}
-
-static const char *message_of(const Sim *sim, const char *run) {
-    return json_string(sim_field(sim, KIND_WORKFLOW, run, "status.message"));
-}
+#include "runs.h"
 
 static void each_attempt_has_its_own_timeout_and_each_item_its_retries(void **state) {
     Sim *sim = *state;
@@ -85,7 +77,7 @@ static void a_value_that_does_not_suit_fails_before_any_pod(void **state) {
         sim_create(sim, KIND_WORKFLOW, name,
                    RUN("'steps': [{'name': 'a', 'script': '{{N}} {{N}}', %s}]"), CASES[i][0]);
         expect(sim, name, "phase", "Failed");
-        assert_contains(message_of(sim, name), CASES[i][1]);
+        assert_contains(text_at(sim, name, "message"), CASES[i][1]);
         expect(sim, name, "reason", "InputInvalid");
     }
     assert_int_equal(etcd_count(sim, KIND_POD), 0);
@@ -113,7 +105,8 @@ static void a_runs_settings_follow_its_params_and_give_way_to_its_own(void **sta
     expect(sim, "param", "message", "spec.timeout of 2m has passed");
     expect(sim, "own", "message", "spec.timeout of 3m has passed");
     expect(sim, "bad", "reason", "InvalidSpec");
-    assert_contains(message_of(sim, "bad"), "spec.computed.timeout: \"params.t\" is \"soon\"");
+    assert_contains(text_at(sim, "bad", "message"),
+                    "spec.computed.timeout: \"params.t\" is \"soon\"");
 }
 
 static void drain_lets_started_steps_end_and_starts_no_other(void **state) {

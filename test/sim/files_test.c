@@ -1,7 +1,8 @@
 // Files between steps, with a store that goes down and a helper that dies.
-#include "sim.h"
+#define PATIENCE_MS (10 * MINUTE_MS)
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
+#include "runs.h"
+
 #define MAKE "{'name': 'make', 'script': 'output data=abc', 'outputs': {'data': 'file'}"
 #define USE "{'name': 'use', 'script': 'sleep 5s', 'inputFiles': {'in': 'steps.make.outputs.data'}"
 
@@ -12,10 +13,6 @@ static Operator *start(Sim *sim, const char *store_fields) {
     if (store_fields)
         sim_create(sim, KIND_STORE, "default", "{'s3': {'bucket': 'runs'}%s}", store_fields);
     return process;
-}
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, path, value, 10 * MINUTE_MS);
 }
 
 static const Json *field(const Sim *sim, const char *run, const char *path) {
@@ -29,17 +26,17 @@ static void an_outage_is_a_wait_that_costs_no_retry_and_no_time(void **state) {
     sim_create(sim, KIND_WORKFLOW, "w",
                RUN("'steps': [" MAKE ", 'timeout': '10s'}, {'name': 'go', 'gate': {}}, " USE
                    ", 'after': ['go'], 'timeout': '10s'}]"));
-    expect(sim, "w", "status.steps.make.reason", "StoreUnavailable");
+    expect(sim, "w", "steps.make.reason", "StoreUnavailable");
     sim_run_for(sim, HOUR_MS - sim->now_ms - SECOND_MS);
     assert_string_equal(json_string(field(sim, "w", "status.steps.make.phase")), "Running");
-    expect(sim, "w", "status.steps.make.phase", "Succeeded");
+    expect(sim, "w", "steps.make.phase", "Succeeded");
 
     sim->store_down_until_ms = sim->now_ms + HOUR_MS;
     sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'signals': {'go': {'approved': true}}}}");
-    expect(sim, "w", "status.steps.use.reason", "StoreUnavailable");
+    expect(sim, "w", "steps.use.reason", "StoreUnavailable");
     operator_crash(process);
     sim_run_for(sim, HOUR_MS - MINUTE_MS);
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "w", NULL), 2);
 }
 
@@ -50,7 +47,7 @@ static void the_timeout_counts_from_the_command(void **state) {
     sim_create(sim, KIND_WORKFLOW, "w",
                RUN("'steps': [{'name': 'use', 'script': 'serve', 'timeout': '20s',"
                    " 'inputFiles': {'in': 'file(`s3://a/b`)'}}]"));
-    expect(sim, "w", "status.steps.use.reason", "Timeout");
+    expect(sim, "w", "steps.use.reason", "Timeout");
     assert_true(sim->now_ms >= MINUTE_MS + 20 * SECOND_MS);
 }
 
@@ -64,7 +61,7 @@ static void a_service_is_not_ready_before_its_inputs_have_come(void **state) {
                    " {'name': 'user', 'after': ['db'], 'script': 'true'}]"));
     sim_run_for(sim, MINUTE_MS);
     assert_int_equal(kubelet_starts(sim, "w", "user"), 0);
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "phase", "Succeeded");
 }
 
 static void a_crashed_helper_costs_an_attempt_only_if_it_had_outputs_to_keep(void **state) {
@@ -73,10 +70,10 @@ static void a_crashed_helper_costs_an_attempt_only_if_it_had_outputs_to_keep(voi
     sim->faults.helper_crash = 1000;
     sim_create(sim, KIND_WORKFLOW, "log", RUN("'steps': [{'name': 'a', 'script': 'true'}]"));
     sim_create(sim, KIND_WORKFLOW, "file", RUN("'steps': [" MAKE "}]"));
-    expect(sim, "log", "status.phase", "Succeeded");
-    expect(sim, "file", "status.steps.make.reason", "HelperLost");
+    expect(sim, "log", "phase", "Succeeded");
+    expect(sim, "file", "steps.make.reason", "HelperLost");
     sim->faults.helper_crash = 0;
-    expect(sim, "file", "status.phase", "Succeeded");
+    expect(sim, "file", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "log", NULL), 1);
     assert_true(store_has_file(sim, field(sim, "file", "status.steps.make.outputs.data")));
 }
@@ -86,9 +83,9 @@ static void a_cancel_does_not_wait_for_the_store(void **state) {
     start(sim, "");
     sim->store_down_until_ms = DAY_MS;
     sim_create(sim, KIND_WORKFLOW, "w", RUN("'steps': [" MAKE "}]"));
-    expect(sim, "w", "status.steps.make.reason", "StoreUnavailable");
+    expect(sim, "w", "steps.make.reason", "StoreUnavailable");
     sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'cancel': true}}");
-    expect(sim, "w", "status.phase", "Aborted");
+    expect(sim, "w", "phase", "Aborted");
 }
 
 static void a_result_whose_file_has_expired_runs_again(void **state) {
@@ -96,18 +93,18 @@ static void a_result_whose_file_has_expired_runs_again(void **state) {
     start(sim, ", 'retention': '1h'");
     static const char SPEC[] = RUN("'steps': [" MAKE ", 'cache': {}}, " USE ", 'cache': {}}]");
     sim_create(sim, KIND_WORKFLOW, "first", "%s", SPEC);
-    expect(sim, "first", "status.phase", "Succeeded");
+    expect(sim, "first", "phase", "Succeeded");
     sim_create(sim, KIND_WORKFLOW, "soon", "%s", SPEC);
-    expect(sim, "soon", "status.phase", "Succeeded");
+    expect(sim, "soon", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "soon", NULL), 0);
 
     sim_run_for(sim, 2 * HOUR_MS);
     sim_create(sim, KIND_WORKFLOW, "resumed", "{'resumeFrom': 'first'}");
-    expect(sim, "resumed", "status.phase", "Succeeded");
+    expect(sim, "resumed", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "resumed", "make"), 1);
     assert_int_equal(kubelet_starts(sim, "resumed", "use"), 0); // the content is the same
     sim_create(sim, KIND_WORKFLOW, "late", "%s", SPEC);
-    expect(sim, "late", "status.phase", "Succeeded");
+    expect(sim, "late", "phase", "Succeeded");
     assert_int_equal(kubelet_starts(sim, "late", NULL), 0);
 }
 
@@ -119,7 +116,7 @@ static void a_file_in_the_workspace_of_another_run_is_not_reused(void **state) {
         sim_create(sim, KIND_WORKFLOW, RUNS[i],
                    RUN("'workspace': {'size': '1Gi'}, 'steps': [" MAKE
                        ", 'workspace': false, 'cache': {}}]"));
-        expect(sim, RUNS[i], "status.phase", "Succeeded");
+        expect(sim, RUNS[i], "phase", "Succeeded");
         assert_int_equal(kubelet_starts(sim, RUNS[i], NULL), 1);
     }
 }
@@ -132,7 +129,7 @@ static void five_thousand_files_fit_the_run_and_one_pod(void **state) {
     sim_create(
         sim, KIND_WORKFLOW, "w",
         RUN("'steps': [" MAKE ", 'forEach': {'count': 5000, 'parallelism': 500}}, " USE "}]"));
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "phase", "Succeeded");
     assert_int_equal(json_count(field(sim, "w", "status.steps.make.outputs.data")), 5000);
 }
 
@@ -155,7 +152,7 @@ static void files_pass_through_child_runs_and_partial_outputs(void **state) {
             " steps.each.partialOutputs.f[0].size,"
             " steps.each.partialOutputs.f[1].size, steps.each.outputs, "
             "steps.one.partialOutputs]'}"));
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "phase", "Succeeded");
     assert_json(sim->arena, field(sim, "w", "status.outputs.all"),
                 "[3, null, 2, 2, null, {'n': 3}]");
 }
@@ -171,7 +168,7 @@ static void files_pass_through_child_runs_and_partial_outputs(void **state) {
     " steps.each.partialOutputs.n]'}"
 
 static void expect_lists(Sim *sim, const char *run, const char *lists) {
-    expect(sim, run, "status.phase", "Succeeded");
+    expect(sim, run, "phase", "Succeeded");
     assert_json(sim->arena, field(sim, run, "status.outputs.all"), lists);
 }
 
@@ -181,7 +178,7 @@ static void what_a_failed_item_wrote_is_only_among_the_partial_outputs(void **st
     sim_create(sim, KIND_WORKFLOW, "fails", RUN("'steps': [" CELLS("") "], " ALL_LISTS));
     sim_create(sim, KIND_WORKFLOW, "bears",
                RUN("'steps': [" CELLS(", 'minSuccesses': 2") "], " ALL_LISTS));
-    expect(sim, "fails", "status.steps.each.items.failed", "1");
+    expect(sim, "fails", "steps.each.items.failed", "1");
     operator_crash(process);
     expect_lists(sim, "fails", "[null, [0, null, 2], [0, 1, 2]]");
     expect_lists(sim, "bears", "[[0, null, 2], [0, null, 2], null]");
@@ -191,7 +188,7 @@ static void a_restarted_item_loses_what_it_wrote(void **state) {
     Sim *sim = *state;
     start(sim, NULL);
     sim_create(sim, KIND_WORKFLOW, "w", RUN("'steps': [" CELLS("") "], " ALL_LISTS));
-    expect(sim, "w", "status.steps.each.items.failed", "1");
+    expect(sim, "w", "steps.each.items.failed", "1");
     sim_patch(sim, KIND_WORKFLOW, "w",
               "{'spec': {'commands': {'c': {'do': 'Restart', 'step': 'each', 'index': 1}}}}");
     expect_lists(sim, "w", "[null, [0, null, 2], [0, null, 2]]");
@@ -203,7 +200,7 @@ static void a_report_too_long_for_a_termination_message_is_read_from_the_log(voi
     sim_create(sim, KIND_WORKFLOW, "w",
                RUN("'steps': [{'name': 'a', 'largeOutputs': true, 'outputs': {'n': 'int'},"
                    " 'script': 'output n=1; fill 9000; output =1'}]"));
-    expect(sim, "w", "status.steps.a.outputs.n", "1");
+    expect(sim, "w", "steps.a.outputs.n", "1");
     sim_expect_tidy(sim, MINUTE_MS);
 }
 
@@ -217,7 +214,7 @@ static void a_key_in_another_store_is_another_input_for_the_cache(void **state) 
                    RUN("'store': '%s', 'steps': [{'name': 'use', 'script': 'true', 'cache': {},"
                        " 'inputFiles': {'in': 'file(`store://parts/`)'}}]"),
                    RUNS[i][1]);
-        expect(sim, RUNS[i][0], "status.phase", "Succeeded");
+        expect(sim, RUNS[i][0], "phase", "Succeeded");
         sim_run_for(sim, MINUTE_MS);
         assert_int_equal(kubelet_starts(sim, RUNS[i][0], NULL), i != 1);
     }

@@ -1,16 +1,10 @@
 // Runs that ask for more work, or more descendants, than the operator gives at once.
-#include "sim.h"
+#define PATIENCE_MS HOUR_MS
+
+#include "runs.h"
 
 #include "executor/table.h"
 #include "workflow/workflow.h"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, path, value, HOUR_MS);
-}
-
-static const char *message_of(const Sim *sim, Kind kind, const char *name) {
-    return json_string(sim_field(sim, kind, name, "status.message"));
-}
 
 // A spec whose param `list` takes 240 KB of work to search.
 static Json *spec_with_list(Arena *arena, const char *fields) {
@@ -33,9 +27,9 @@ static void costly_conditions_are_spread_over_rounds(void **state) {
                                      "{'name': 's%d', 'sleep': '1s', 'when': '1 in params.list'}",
                                      i)));
     sim_create_json(sim, KIND_WORKFLOW, "w", spec);
-    expect(sim, "w", "status.progress", "18/60"); // the first to pass 4 MiB is the last
-    expect(sim, "w", "status.progress", "36/60");
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "progress", "18/60"); // the first to pass 4 MiB is the last
+    expect(sim, "w", "progress", "36/60");
+    expect(sim, "w", "phase", "Succeeded");
 }
 
 static void costly_items_all_end_through_the_cache_and_a_resume(void **state) {
@@ -46,11 +40,11 @@ static void costly_items_all_end_through_the_cache_and_a_resume(void **state) {
                     " 'inputs': {'X': 'index in params.list'}, 'script': 'output v=$X',"
                     " 'outputs': {'v': 'bool'}}]}");
     sim_create_json(sim, KIND_WORKFLOW, "first", spec);
-    expect(sim, "first", "status.phase", "Succeeded");
+    expect(sim, "first", "phase", "Succeeded");
     sim_create_json(sim, KIND_WORKFLOW, "second", spec);
-    expect(sim, "second", "status.steps.a.reason", "Cached");
+    expect(sim, "second", "steps.a.reason", "Cached");
     sim_create(sim, KIND_WORKFLOW, "third", "{'resumeFrom': 'first'}");
-    expect(sim, "third", "status.steps.a.reason", "Resumed");
+    expect(sim, "third", "steps.a.reason", "Resumed");
     assert_int_equal(kubelet_starts(sim, NULL, NULL), 40);
 }
 
@@ -68,8 +62,8 @@ static void a_step_whose_inputs_are_too_costly_together_fails(void **state) {
         definition_compile(sim->arena, spec, &(CompileOptions){.is_thorough = true}, &problems));
     assert_contains(problems_summary(sim->arena, &problems), "more than 64 MiB"); // as lint says
     sim_create_json(sim, KIND_WORKFLOW, "w", spec);
-    expect(sim, "w", "status.reason", "ExpressionError");
-    assert_contains(message_of(sim, KIND_WORKFLOW, "w"), "more than 64 MiB");
+    expect(sim, "w", "reason", "ExpressionError");
+    assert_contains(text_at(sim, "w", "message"), "more than 64 MiB");
 }
 
 #define CALLS(name, more) \
@@ -84,10 +78,10 @@ static void endless_recursion_is_refused_before_any_child(void **state) {
     sim_expect(sim, KIND_PIPELINE, "self", "status.reason", "InvalidSpec", MINUTE_MS);
     sim_create(sim, KIND_WORKFLOW, "one", "{'pipeline': 'self'}");
     sim_create(sim, KIND_WORKFLOW, "two", "{'pipeline': 'ping'}");
-    expect(sim, "one", "status.phase", "Failed");
-    expect(sim, "two", "status.phase", "Failed");
-    assert_contains(message_of(sim, KIND_WORKFLOW, "one"), "self > self has no way to end");
-    assert_contains(message_of(sim, KIND_WORKFLOW, "two"), "pong > ping > pong has no way to end");
+    expect(sim, "one", "phase", "Failed");
+    expect(sim, "two", "phase", "Failed");
+    assert_contains(text_at(sim, "one", "message"), "self > self has no way to end");
+    assert_contains(text_at(sim, "two", "message"), "pong > ping > pong has no way to end");
     assert_int_equal(etcd_count(sim, KIND_WORKFLOW), 2);
 }
 
@@ -124,7 +118,7 @@ static void a_tree_stops_growing_at_its_cancel_or_deletion(void **state) {
         if (deletes)
             sim_expect_gone(sim, KIND_WORKFLOW, "w", HOUR_MS);
         else
-            expect(sim, "w", "status.phase", "Aborted");
+            expect(sim, "w", "phase", "Aborted");
         sim_finish(sim);
     }
 }
@@ -172,9 +166,9 @@ static void a_tree_that_outgrows_the_limit_fails_with_one_short_message(void **s
     operator_start(process);
 
     start_tree(sim);
-    expect(sim, "w", "status.phase", "Failed");
-    expect(sim, "w", "status.reason", "TooManyRuns");
-    assert_true(strlen(message_of(sim, KIND_WORKFLOW, "w")) < 160);
+    expect(sim, "w", "phase", "Failed");
+    expect(sim, "w", "reason", "TooManyRuns");
+    assert_true(strlen(text_at(sim, "w", "message")) < 160);
     assert_in_range(etcd_count(sim, KIND_WORKFLOW), 200, 300);
 }
 
@@ -187,7 +181,7 @@ static void the_finally_of_a_cancelled_tree_may_still_start_children(void **stat
                " {'steps': [{'name': 'tidy', 'script': 'true'}]}}]}}],"
                " 'finally': [{'name': 'f', 'workflow': {'steps': [{'name': 'tidy', 'script': "
                "'true'}]}}]}");
-    expect(sim, "w", "status.reason", "AwaitingSignal");
+    expect(sim, "w", "reason", "AwaitingSignal");
     sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'cancel': true}}");
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Aborted", 20 * SECOND_MS);
     assert_int_equal(kubelet_starts(sim, NULL, "tidy"), 2);

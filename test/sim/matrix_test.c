@@ -1,15 +1,12 @@
 // A forEach's `matrix` and `where`.
-#include "sim.h"
+#define PATIENCE_MS HOUR_MS
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
+#include "runs.h"
+
 #define ECHOES "'script': 'output v=$V', 'outputs': {'v': 'int'}"
 
 // Some 600 KB of work, so that a few items take several stretches and rounds.
 #define COSTLY "size(range(6000)) > 0 and "
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", path), value, HOUR_MS);
-}
 
 static void cells_come_in_the_order_of_their_names_and_are_numbered_as_they_pass(void **state) {
     Sim *sim = *state;

@@ -1,11 +1,7 @@
 // Outputs that may not be what their step meant to give.
-#include "sim.h"
+#define PATIENCE_MS MINUTE_MS
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, path, value, MINUTE_MS);
-}
+#include "runs.h"
 
 static void a_line_that_may_belong_to_a_string_gives_a_warning(void **state) {
     Sim *sim = *state;
@@ -16,10 +12,10 @@ static void a_line_that_may_belong_to_a_string_gives_a_warning(void **state) {
     sim_create(sim, KIND_WORKFLOW, "extra",
                RUN("'steps': [{'name': 'a', 'outputs': {'n': 'int'}, 'script': 'output n=1; output "
                    "m=2'}]"));
-    expect(sim, "cut", "status.phase", "Succeeded");
+    expect(sim, "cut", "phase", "Succeeded");
     assert_contains(json_string(sim_field(sim, KIND_WORKFLOW, "cut", "status.message")),
                     "warning: a: line 2 of $PAWL_OUTPUT, \"BAR=2\", names no declared output");
-    expect(sim, "extra", "status.phase", "Succeeded");
+    expect(sim, "extra", "phase", "Succeeded");
     assert_null(sim_field(sim, KIND_WORKFLOW, "extra", "status.message"));
 }
 
@@ -32,7 +28,7 @@ static void a_result_that_an_older_version_may_have_spoilt_is_not_reused(void **
         sim_create(sim, KIND_WORKFLOW, "old",
                    RUN("'steps': [{'name': 'a', 'cache': {}, 'outputs': {'v': 'list'}, 'script': "
                        "'output v=[1]'}]"));
-        expect(sim, "old", "status.phase", "Succeeded");
+        expect(sim, "old", "phase", "Succeeded");
         sim_run_for(sim, MINUTE_MS);
         const char *entry = etcd_list(sim, sim->arena, KIND_CACHED_RESULT).items[0]->name;
         sim_patch(sim, KIND_CACHED_RESULT, text_copy(sim->arena, entry),
@@ -44,7 +40,7 @@ static void a_result_that_an_older_version_may_have_spoilt_is_not_reused(void **
         registry_set_status(sim, old, status);
 
         sim_create(sim, KIND_WORKFLOW, "new", "{'resumeFrom': 'old'}");
-        expect(sim, "new", "status.steps.a.outputs.v", "[1]");
+        expect(sim, "new", "steps.a.outputs.v", "[1]");
         assert_int_equal(kubelet_starts(sim, "new", "a"), 1);
         sim_finish(sim);
     }
@@ -58,7 +54,7 @@ static void a_large_measurement_reaches_a_child_run(void **state) {
                    "g=1.2345678901234567e19'},"
                    " {'name': 'b', 'inputs': {'g': 'steps.a.outputs.g'}, 'workflow': {'steps': "
                    "[{'name': 'c', 'sleep': '1s'}]}}]"));
-    expect(sim, "w", "status.phase", "Succeeded");
+    expect(sim, "w", "phase", "Succeeded");
 }
 
 int main(void) {

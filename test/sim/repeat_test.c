@@ -1,16 +1,9 @@
 // `repeat`.
-#include "sim.h"
+#define PATIENCE_MS HOUR_MS
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
+#include "runs.h"
+
 #define ECHOES "'script': 'output v=$V', 'outputs': {'v': 'int'}"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", path), value, HOUR_MS);
-}
-
-static const char *message_of(const Sim *sim, const char *run) {
-    return json_string(sim_field(sim, KIND_WORKFLOW, run, "status.message"));
-}
 
 // Doubles its input, from 1, until that reaches `params.goal`.
 #define DOUBLES "'inputs': {'V': '2 * (previous.v ?? 1)'}, "
@@ -42,7 +35,7 @@ static void each_turn_has_its_own_retries_and_waits_for_the_delay(void **state) 
                    " 'retry': {'limit': 1, 'delay': '0s'},"
                    " 'repeat': {'until': 'iteration == 2', 'delay': '10m'}}]"));
     expect(sim, "w", "steps.a.turns", "1");
-    assert_contains(message_of(sim, "w"), "the next turn is at");
+    assert_contains(text_at(sim, "w", "message"), "the next turn is at");
     expect(sim, "w", "reason", "null");
     expect(sim, "w", "steps.a.outputs.v", "2");
     assert_int_equal(kubelet_starts(sim, "w", "a"), 6);
@@ -77,7 +70,7 @@ static void a_loop_that_fails_says_why(void **state) {
                    CASES[i][0]);
         expect(sim, name, "phase", "Failed");
         expect(sim, name, "reason", CASES[i][1]);
-        assert_contains(message_of(sim, name), CASES[i][2]);
+        assert_contains(text_at(sim, name, "message"), CASES[i][2]);
     }
     expect(sim, "w0", "steps.a.partialOutputs.v", "8");
     assert_int_equal(kubelet_starts(sim, "w0", "a"), 3);

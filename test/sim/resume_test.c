@@ -1,12 +1,9 @@
 // What a resumed run keeps and what it does again: params, Pipelines, child runs, services, rerun.
-#include "sim.h"
+#define PATIENCE_MS (10 * MINUTE_MS)
+
+#include "runs.h"
 
 #define DEFAULTS "'defaults': {'image': 'i', 'script': 'sleep 1s'}"
-
-static void expect(Sim *sim, const char *run, const char *field, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", field), value,
-               10 * MINUTE_MS);
-}
 
 static void play(Sim *sim, const char *run, const char *spec, const char *phase) {
     sim_create(sim, KIND_WORKFLOW, run, "%s", spec);
@@ -241,6 +238,69 @@ static void a_new_service_is_filled_again_for_those_who_will_use_it(void **state
     assert_string_equal(new_starts(sim), "s:1");
 }
 
+// The steps that start when a finished run of `steps` is resumed with one param changed.
+static const char *started_after_change(Sim *sim, const char *param, const char *steps) {
+    const char *again = text_format(sim->arena, "%s-again", param);
+    sim_create(sim, KIND_WORKFLOW, param,
+               "{'defaults': {'image': 'i', 'script': 'sleep 1s'}, 'steps': [%s],"
+               " 'params': {'version': 2, 'size': 2, 'word': 2, 'unused': 2}}",
+               steps);
+    sim_expect(sim, KIND_WORKFLOW, param, "status.phase", "Succeeded", MINUTE_MS);
+    sim_create(sim, KIND_WORKFLOW, again, "{'resumeFrom': '%s', 'params': {'%s': 1}}", param,
+               param);
+    sim_expect(sim, KIND_WORKFLOW, again, "status.phase", "Succeeded", MINUTE_MS);
+    Builder started = {.arena = sim->arena};
+    const Json *entries = sim_field(sim, KIND_WORKFLOW, again, "status.steps");
+    for (JsonMember step = json_members(entries); json_next(&step);)
+        builder_add(&started, kubelet_starts(sim, again, step.key) ? step.key : "");
+    return builder_text(&started);
+}
+
+static void a_change_reaches_through_services_skips_and_shorter_lists(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    static const char SERVED[] =
+        "{'name': 'a', 'service': true, 'script': 'serve', 'inputs': {'V': 'params.version'}},"
+        "{'name': 'b', 'inputs': {'DB': 'steps.a.address'}}";
+    assert_string_equal(started_after_change(sim, "unused", SERVED), "a");
+    assert_string_equal(started_after_change(sim, "version", SERVED), "ab");
+    assert_string_equal(started_after_change(sim, "size",
+                                             "{'name': 'a', 'forEach': {'count': 'params.size'}},"
+                                             "{'name': 'b', 'after': ['a']}"),
+                        "b");
+    assert_string_equal(started_after_change(sim, "word",
+                                             "{'name': 'a', 'inputs': {'W': 'params.word'}},"
+                                             "{'name': 'b', 'after': ['a'], 'when': false},"
+                                             "{'name': 'c', 'after': ['b'], 'afterSkip': 'Run'}"),
+                        "ac");
+}
+
+static void a_cancelled_fan_out_of_children_is_resumed_twice(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    sim_create(sim, KIND_QUEUE, "q", "{'slots': 1}");
+    sim_create(sim, KIND_WORKFLOW, "w0",
+               RUN("'steps': [{'name': 'a', 'forEach': {'count': 3}, 'queue': 'q',"
+                   " 'inputs': {'x': 'item'}, 'workflow': {'outputs': {'v': 'steps.b.outputs.v'},"
+                   "  'steps': [{'name': 'b', 'inputs': {'X': 'params.x'}, 'outputs': {'v': 'int'},"
+                   "             'script': 'sleep 20s; output v=$X'}]}}]"));
+    for (int i = 0; i < 2; i++) {
+        const char *name = text_format(sim->arena, "w%d", i);
+        sim_expect(sim, KIND_WORKFLOW, name, "status.steps.a.items.succeeded",
+                   text_format(sim->arena, "%d", i + 1), MINUTE_MS);
+        sim_run_for(sim, 10 * SECOND_MS);
+        sim_patch(sim, KIND_WORKFLOW, name, "{'spec': {'cancel': true}}");
+        sim_expect(sim, KIND_WORKFLOW, name, "status.phase", "Aborted", MINUTE_MS);
+        sim_create(sim, KIND_WORKFLOW, text_format(sim->arena, "w%d", i + 1),
+                   "{'resumeFrom': '%s'}", name);
+    }
+    sim_expect(sim, KIND_WORKFLOW, "w2", "status.steps.a.outputs.v", "[0,1,2]", MINUTE_MS);
+    sim_expect(sim, KIND_WORKFLOW, "w2", "status.steps.a.message", "3/3 items, 2 resumed",
+               MINUTE_MS);
+    sim_expect_tidy(sim, MINUTE_MS);
+    assert_int_equal(kubelet_starts(sim, NULL, "b"), 5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RESUME_TEST(params_are_kept_with_any_definition),
@@ -249,6 +309,8 @@ int main(void) {
         RESUME_TEST(a_child_starts_afresh_after_a_change_before_it_or_with_no_earlier_child),
         RESUME_TEST(rerun_takes_a_step_and_what_follows_past_the_cache),
         RESUME_TEST(a_new_service_is_filled_again_for_those_who_will_use_it),
+        SIM_TEST(a_change_reaches_through_services_skips_and_shorter_lists),
+        SIM_TEST(a_cancelled_fan_out_of_children_is_resumed_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

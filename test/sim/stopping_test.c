@@ -1,21 +1,14 @@
 // How a run stops: in which order, what it keeps, and what it says.
-#include "api/names.h"
-#include "sim.h"
+#define PATIENCE_MS (10 * MINUTE_MS)
 
-#define RUN(fields) "{'defaults': {'image': 'i'}, " fields "}"
+#include "api/names.h"
+#include "runs.h"
+
 // `web` needs `db`, and `client` needs `web`. Each takes its time to stop.
 #define TIERS(client)                                                                   \
     "{'name': 'db', 'service': true, 'script': 'trap 5s 0; serve'},"                    \
     "{'name': 'web', 'service': true, 'after': ['db'], 'script': 'trap 10s 0; serve'}," \
     "{'name': 'client', 'after': ['web'], 'script': 'trap 20s 0; serve'" client "}"
-
-static void expect(Sim *sim, const char *run, const char *path, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, path, value, 10 * MINUTE_MS);
-}
-
-static const char *message_of(const Sim *sim, const char *run) {
-    return json_string(sim_field(sim, KIND_WORKFLOW, run, "status.message"));
-}
 
 static bool is_up(const Sim *sim, const char *step) {
     const ModelPod *pod = sim_pod(sim, "w", step);
@@ -52,7 +45,7 @@ static void a_service_outlives_its_dependents_on_every_stop(void **state) {
         Sim *sim = sim_new(i);
         Operator *process = sim_operator(sim);
         sim_create(sim, KIND_WORKFLOW, "w", "%s", STOPS[i / 2].spec);
-        expect(sim, "w", "status.steps.client.phase", "Running");
+        expect(sim, "w", "steps.client.phase", "Running");
         if (i % 2)
             process->crash_at_write = process->writes + 2;
         if (STOPS[i / 2].patch)
@@ -94,7 +87,7 @@ static void keep_pods_covers_services_and_pods_that_were_stopped(void **state) {
                 " {'name': 'other', 'script': 'serve'},"
                 " {'name': 'test', 'script': 'sleep 1m; exit 1'}]"),
             POLICIES[i][0]);
-        expect(sim, "w", "status.phase", "Failed");
+        expect(sim, "w", "phase", "Failed");
         sim_expect_tidy(sim, MINUTE_MS);
         assert_string_equal(kept_pods(sim), POLICIES[i][1]);
         sim_finish(sim);
@@ -108,13 +101,13 @@ static void a_timeout_ends_a_suspended_run_that_has_failed(void **state) {
     sim_create(sim, KIND_WORKFLOW, "w",
                RUN("'timeout': '5m', 'steps': [{'name': 'a', 'script': 'sleep 1m; exit 3'}],"
                    " 'finally': [{'name': 'f', 'queue': 'q', 'script': 'true'}]"));
-    expect(sim, "w", "status.steps.a.phase", "Running");
+    expect(sim, "w", "steps.a.phase", "Running");
     sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'suspend': true}}");
     sim_run_for(sim, 4 * MINUTE_MS);
-    assert_string_equal(message_of(sim, "w"),
+    assert_string_equal(text_at(sim, "w", "message"),
                         "a: exit 3; spec.suspend is set, so nothing new is launched");
     sim_expect(sim, KIND_WORKFLOW, "w", "status.phase", "Failed", 2 * MINUTE_MS);
-    assert_string_equal(message_of(sim, "w"), "a: exit 3");
+    assert_string_equal(text_at(sim, "w", "message"), "a: exit 3");
     assert_int_equal(kubelet_starts(sim, "w", "f"), 1);
 }
 
@@ -126,11 +119,11 @@ static void a_mistaken_signal_is_news_only_until_it_is_made_good(void **state) {
         RUN("'signals': {'aprove': {'approved': true}}, 'steps': [{'name': 'approve', 'gate': {}},"
             " {'name': 'a', 'after': ['approve'], 'script': 'sleep 1m'},"
             " {'name': 'ship', 'after': ['a'], 'gate': {'message': 'Ship?'}}]"));
-    expect(sim, "w", "status.reason", "UnknownSignal");
+    expect(sim, "w", "reason", "UnknownSignal");
     sim_patch(sim, KIND_WORKFLOW, "w", "{'spec': {'signals': {'approve': {'approved': true}}}}");
-    expect(sim, "w", "status.steps.a.phase", "Running");
-    assert_null(message_of(sim, "w"));
-    expect(sim, "w", "status.message", "ship: Ship?");
+    expect(sim, "w", "steps.a.phase", "Running");
+    assert_null(text_at(sim, "w", "message"));
+    expect(sim, "w", "message", "ship: Ship?");
 }
 
 static void recursion_may_reach_the_limit_and_fails_briefly_past_it(void **state) {
@@ -141,12 +134,13 @@ static void recursion_may_reach_the_limit_and_fails_briefly_past_it(void **state
                "'params.left > 0',"
                " 'inputs': {'left': 'params.left - 1'}, 'workflow': {'pipeline': 'loop'}}]}}");
     sim_create(sim, KIND_WORKFLOW, "fits", "{'pipeline': 'loop', 'params': {'left': 16}}");
-    expect(sim, "fits", "status.phase", "Succeeded");
+    expect(sim, "fits", "phase", "Succeeded");
     sim_create(sim, KIND_WORKFLOW, "deep", "{'pipeline': 'loop', 'params': {'left': 17}}");
-    expect(sim, "deep", "status.phase", "Failed");
-    expect(sim, "deep", "status.reason", "TooDeep");
-    assert_string_equal(message_of(sim, "deep"), "again: child runs nest at most 16 deep; end the "
-                                                 "recursion sooner with when, or use forEach");
+    expect(sim, "deep", "phase", "Failed");
+    expect(sim, "deep", "reason", "TooDeep");
+    assert_string_equal(text_at(sim, "deep", "message"),
+                        "again: child runs nest at most 16 deep; end the "
+                        "recursion sooner with when, or use forEach");
 }
 
 int main(void) {

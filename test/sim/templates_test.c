@@ -1,16 +1,13 @@
 // Shared step templates: waiting for one, freezing, and what a resume and the cache make of an
 // edit.
-#include "sim.h"
+#define PATIENCE_MS (10 * MINUTE_MS)
+
+#include "runs.h"
 
 #define DEFAULTS "'defaults': {'image': 'i'}"
 #define GIVE(n) "{'script': 'output v=" #n "', 'outputs': {'v': 'int'}}"
 #define USES_GIVE \
     DEFAULTS ", 'steps': [{'name': 'a', 'uses': 'give'}], 'outputs': {'v': 'steps.a.outputs.v'}"
-
-static void expect(Sim *sim, const char *run, const char *field, const char *value) {
-    sim_expect(sim, KIND_WORKFLOW, run, text_format(sim->arena, "status.%s", field), value,
-               10 * MINUTE_MS);
-}
 
 static void play(Sim *sim, const char *run, const char *spec, const char *output) {
     sim_create(sim, KIND_WORKFLOW, run, "%s", spec);
