@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ROUND_MAX_DIGITS = 20 };
+
 Span expr_value_text(Arena *arena, const Json *value) {
     return json_as_text(arena, value);
 }
@@ -70,6 +72,22 @@ static bool call_number(Call *call) {
     return call_gives(call, json_new_number(call->arena, number));
 }
 
+// By way of text, as multiplying by a power of ten would itself round.
+static bool call_round(Call *call) {
+    const Json *value = call->arguments[0];
+    int64_t digits = call->count > 1 ? json_int(call->arguments[1], 0) : 0;
+    if (!json_is_numeric(value))
+        return CALL_FAIL(call, "round needs a number, not %s", json_type_name(value));
+    if (digits < 0 || digits > ROUND_MAX_DIGITS)
+        return CALL_FAIL(call, "round keeps from 0 to %d digits after the point", ROUND_MAX_DIGITS);
+    double number = json_number(value, 0);
+    if (number == trunc(number))
+        return call_gives(call, value);
+    number = strtod(text_format(call->arena, "%.*f", (int)digits, number), NULL);
+    return call_gives(call, number == trunc(number) ? json_new_int(call->arena, (int64_t)number)
+                                                    : json_new_number(call->arena, number));
+}
+
 static bool call_from_json(Call *call) {
     Span text = call_text(call, 0);
     JsonSurvey survey = {0};
@@ -119,8 +137,13 @@ static bool call_file(Call *call) {
 }
 
 const Function CONVERSION_FUNCTIONS[] = {
-    {"string", "a", call_string}, {"int", "a", call_int},
-    {"number", "a", call_number}, {"fromJson", "s", call_from_json},
-    {"base64", "s", call_base64}, {"fromBase64", "s", call_from_base64},
-    {"file", "s", call_file},     {0},
+    {"string", "a", call_string},
+    {"int", "a", call_int},
+    {"number", "a", call_number},
+    {"round", "a?i", call_round},
+    {"fromJson", "s", call_from_json},
+    {"base64", "s", call_base64},
+    {"fromBase64", "s", call_from_base64},
+    {"file", "s", call_file},
+    {0},
 };

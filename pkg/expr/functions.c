@@ -28,6 +28,8 @@ static const char *hint_for(Arena *arena, const char *name) {
         return "write [f for x in list if c]";
     if (text_equal(name, "contains"))
         return "write b in a";
+    if (text_equal(name, "argmax") || text_equal(name, "argmin"))
+        return text_format(arena, "write indexOf(list, %s(list))", name + strlen("arg"));
     TextList names = {0};
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         for (const Function *function = TABLES[i]; function->name; function++)
