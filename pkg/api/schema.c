@@ -109,6 +109,8 @@ static const char *form_hint(const SchemaType *type, const Json *value) {
         return "";
     if (type->form == SCHEMA_LIST)
         return "; put it in [ ]";
+    if (type->form == SCHEMA_STRUCT && json_bool(value, false))
+        return "; to turn it on, write {}";
     if (type->form == SCHEMA_STRING && !is_container(value) && !type->values)
         return "; put it in quotes";
     return "";

@@ -9,13 +9,22 @@ static const char *constant_key(const ExprNode *key) {
     return key->first->kind == NODE_LITERAL ? json_string(key->first->value) : NULL;
 }
 
-static ExprPath path_of_access(const ExprNode *access) {
+static ExprPath path_of_access(const ExprNode *access, bool is_added_to_text) {
     ExprPath path = {.has_fallback = access->has_fallback};
-    size_t count = 0;
-    for (const ExprNode *key = access->first; key && constant_key(key); key = key->next)
-        if (count < COUNT_OF(path.parts))
-            path.parts[count++] = constant_key(key);
+    const ExprNode *key = access->first;
+    for (size_t i = 0; i < COUNT_OF(path.parts) && key && constant_key(key); key = key->next)
+        path.parts[i++] = constant_key(key);
+    path.is_added_to_text = is_added_to_text && !key;
     return path;
+}
+
+static bool joins_text(const ExprNode *node) {
+    if (node->kind != NODE_CHAIN || node->last->joiner != TOKEN_PLUS)
+        return false;
+    for (const ExprNode *operand = node->first; operand; operand = operand->next)
+        if (operand->kind == NODE_LITERAL && json_string(operand->value))
+            return true;
+    return false;
 }
 
 const Variable *variable_named(const Variable *variables, const char *name) {
@@ -24,21 +33,22 @@ const Variable *variable_named(const Variable *variables, const char *name) {
     return variables;
 }
 
-static void collect_paths(Arena *arena, Expr *expr, const ExprNode *node,
-                          const Variable *variables) {
+static void collect_paths(Arena *arena, Expr *expr, const ExprNode *node, const Variable *variables,
+                          bool is_added_to_text) {
     if (node->kind == NODE_NAME && !variable_named(variables, node->name))
         VECTOR_PUSH(arena, &expr->paths, (ExprPath){{node->name}, node->has_fallback});
     if (node->kind == NODE_ACCESS && node->first->kind == NODE_NAME &&
         !variable_named(variables, node->first->name))
-        VECTOR_PUSH(arena, &expr->paths, path_of_access(node));
+        VECTOR_PUSH(arena, &expr->paths, path_of_access(node, is_added_to_text));
+    bool is_text = joins_text(node);
     size_t position = 0;
     for (const ExprNode *child = node->first; child; child = child->next, position++) {
         bool is_key = node->kind == NODE_ACCESS ? child->kind == NODE_NAME
                                                 : node->kind == NODE_OBJECT && position % 2 == 0;
         if (node->kind == NODE_FOR && position != 1)
-            collect_paths(arena, expr, child, &(Variable){node->name, .outer = variables});
+            collect_paths(arena, expr, child, &(Variable){node->name, .outer = variables}, false);
         else if (!is_key)
-            collect_paths(arena, expr, child, variables);
+            collect_paths(arena, expr, child, variables, is_text);
     }
 }
 
@@ -79,7 +89,7 @@ const Expr *expr_compile(Arena *arena, const Json *source, Error *error) {
     expr->root = syntax_parse(&(ExprSource){arena, expr->source, error});
     if (!expr->root)
         return NULL;
-    collect_paths(arena, expr, expr->root, NULL);
+    collect_paths(arena, expr, expr->root, NULL, false);
     return expr;
 }
 

@@ -26,7 +26,8 @@ const char *expr_source(const Expr *expr);
 // gives steps, a, outputs, b. Unused parts are NULL.
 typedef struct {
     const char *parts[4];
-    bool has_fallback; // it is the left side of ??
+    bool has_fallback;     // it is the left side of ??
+    bool is_added_to_text; // the value at just these parts is an operand of a + that joins text
 } ExprPath;
 
 size_t expr_path_count(const Expr *expr);

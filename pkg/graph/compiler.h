@@ -148,6 +148,9 @@ void step_compile(Compiler *compiler, Draft *draft);
 
 // slips.c
 void caution_of_slips(Compiler *compiler, Draft *draft);
+// For an expression at `at` whose `path` names an output of `source`.
+void caution_of_output_use(Compiler *compiler, FieldPath at, const Step *source,
+                           const ExprPath *path);
 
 // metadata.c
 void compile_metadata(Compiler *compiler);

@@ -130,8 +130,10 @@ static void check_step_path(Compiler *compiler, FieldPath at, const ExprPath *pa
                quoted(compiler, step->name));
     else if ((text_equal(member, "outputs") || text_equal(member, "partialOutputs") ||
               text_equal(member, "succeededOutputs")) &&
-             path->parts[3])
+             path->parts[3]) {
         check_output(compiler, at, step, path->parts[3]);
+        caution_of_output_use(compiler, at, step, path);
+    }
 }
 
 static void check_param_path(Compiler *compiler, FieldPath at, const ExprPath *path) {

@@ -91,8 +91,54 @@ static void check_unawaited_failure(Compiler *compiler, Draft *draft) {
                 "fail later; add succeeded");
 }
 
+// A question has words around its values, so no part of it need read as an expression.
+static void check_question(Compiler *compiler, Draft *draft) {
+    const char *text = text_or(json_string(json_path(draft->written, "gate.message")), "");
+    bool names_value = text_contains(text, "steps.") && text_contains(text, ".outputs.");
+    for (JsonMember param = json_members(compiler->definition->params); *text && json_next(&param);)
+        names_value |= text_contains(text, text_format(compiler->arena, "params.%s", param.key));
+    if (names_value)
+        caution(compiler, AT(draft, "gate", "message"),
+                "is shown as it is written; to show a value, use computed.gateMessage, as in "
+                "\"'Score: ' + string(steps.NAME.outputs.score)\"");
+}
+
+static const Output *output_named(const Step *step, const char *name) {
+    for (size_t i = 0; i < step->outputs.count; i++)
+        if (text_equal(step->outputs.items[i].name, name))
+            return &step->outputs.items[i];
+    return NULL;
+}
+
+// Either slip would show only once the source has done its work.
+void caution_of_output_use(Compiler *compiler, FieldPath at, const Step *source,
+                           const ExprPath *path) {
+    const Output *output =
+        compiler->options.is_thorough ? output_named(source, path->parts[3]) : NULL;
+    if (!output)
+        return;
+    Arena *arena = compiler->arena;
+    const char *name =
+        text_format(arena, "steps.%s.%s.%s", source->name, path->parts[2], output->name);
+    bool is_gathered = json_get(source->fields, "forEach") != NULL;
+    if (path->is_added_to_text && (is_gathered || output->type != OUTPUT_STRING))
+        caution(compiler, at,
+                text_format(arena, "%s is %s, which + cannot join to text; write string(%s)", name,
+                            output_type_phrase(is_gathered ? OUTPUT_LIST : output->type), name));
+    if (output->type == OUTPUT_FILE && at.draft && at.draft->step.kind->has_pod &&
+        text_equal(at.keys[0], "inputs") &&
+        text_equal(json_string(field_value(compiler, at)), name))
+        caution(compiler, at,
+                text_format(arena,
+                            "a variable gets only the reference to the file %s; for its content, "
+                            "move this to inputFiles",
+                            name));
+}
+
 void caution_of_slips(Compiler *compiler, Draft *draft) {
     check_plain_fields(compiler, draft);
+    if (compiler->options.is_thorough)
+        check_question(compiler, draft);
     check_unawaited_failure(compiler, draft);
     if (!draft->call)
         return;

@@ -46,6 +46,7 @@ static void each_fault_names_its_field_and_fix(void **state) {
          "step.limit: unknown field; did you mean \"repeat.limit\" or \"retry.limit\"?"},
         {"'image': 1.1", "step.image: must be a string, not 1.1; put it in quotes"},
         {"'after': 'b'", "step.after: must be a list, not \"b\"; put it in [ ]"},
+        {"'cache': true", "step.cache: must be a map or false, not true; to turn it on, write {}"},
         {"'after': [null]", "step.after[0]: must be a string, not null"},
         {"'service': 'yes'", "step.service: must be true or false, not \"yes\""},
         {"'afterSkip': 'run'", "must be Skip or Run, not \"run\"; did you mean \"Run\"?"},
