@@ -141,12 +141,26 @@ static void add_part(Builder *note, const char *text) {
         builder_format(note, "%s%s", note->length ? ", " : "", text);
 }
 
+static void add_outputs(Arena *arena, Builder *note, const Json *outputs) {
+    for (JsonMember output = json_members(outputs);
+         note->length < NOTE_BYTES && json_next(&output);)
+        if (output.value)
+            add_part(note,
+                     text_format(arena, "%s=%s", output.key, value_in_brief(arena, output.value)));
+}
+
 static const char *loud_note(const Table *table, const Row *row) {
     Arena *arena = table->arena;
     Builder note = {.arena = arena};
     const StepView *step = row->place.step;
     if (!step)
         return row->activity->cause;
+    // The name of the cache's entry would take the room of the results.
+    if (step->is_cached) {
+        add_part(&note, "cached");
+        add_outputs(arena, &note, step->activity.outputs);
+        return builder_text(&note);
+    }
     if (step->turn >= 0 && step->phase != STEP_SUCCEEDED)
         add_part(&note, text_format(arena, "turn %" PRId64, step->turn));
     if (step->attempts > 1 && !step->items)
@@ -169,12 +183,7 @@ static const char *quiet_note(const Table *table, const Row *row) {
     const StepView *step = row->place.step;
     if (step && step->turn >= 0)
         builder_format(&note, "%" PRId64 " turn%s", step->turn + 1, step->turn ? "s" : "");
-    for (JsonMember output = json_members(row->activity->outputs);
-         note.length < NOTE_BYTES && json_next(&output);) {
-        if (output.value)
-            add_part(&note,
-                     text_format(arena, "%s=%s", output.key, value_in_brief(arena, output.value)));
-    }
+    add_outputs(arena, &note, row->activity->outputs);
     if (note.length || !step)
         return builder_text(&note);
     if (step->dependencies.count < 2)

@@ -23,14 +23,18 @@ static bool take_part(Cli *cli, Span *rest, Part *part) {
            cli_fail(cli, "a file is named RUN:STEP/OUTPUT, RUN:STEP[INDEX]/OUTPUT or RUN:OUTPUT");
 }
 
+static const char *list_members(Cli *cli, const Json *members) {
+    Builder all = {.arena = cli->arena};
+    for (JsonMember member = json_members(members); json_next(&member);)
+        builder_format(&all, "%s%s", all.length ? ", " : "; it has ", member.key);
+    return builder_text(&all);
+}
+
 static const char *suggest(Cli *cli, const char *word, const Json *members) {
     TextList names = {0};
-    Builder all = {.arena = cli->arena};
-    for (JsonMember member = json_members(members); json_next(&member);) {
-        builder_format(&all, "%s%s", names.count ? ", " : "; it has ", member.key);
+    for (JsonMember member = json_members(members); json_next(&member);)
         VECTOR_PUSH(cli->arena, &names, member.key);
-    }
-    return problems_suggest(cli->arena, &(Problems){0}, word, &names, builder_text(&all));
+    return problems_suggest(cli->arena, &(Problems){0}, word, &names, list_members(cli, members));
 }
 
 static bool find_child(Cli *cli, Part step, const Json **run) {
@@ -115,6 +119,10 @@ bool output_find(Cli *cli, const char *address, const Json **value, const char *
             return false;
     }
     *name = output.name;
+    const Json *namesake = step.name ? NULL : json_get(json_path(run, "status.steps"), *name);
+    if (namesake && !json_has(json_path(run, "status.outputs"), *name))
+        return cli_fail(cli, "%s is a step, so name one of its outputs, as in %s/OUTPUT%s", *name,
+                        address, list_members(cli, json_get(namesake, "outputs")));
     const Json *holder =
         step.name ? json_get(json_path(run, "status.steps"), step.name) : json_get(run, "status");
     const char *title = step.name ? text_format(cli->arena, "step %s", step.name) : name_of(run);

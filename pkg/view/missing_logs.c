@@ -76,7 +76,12 @@ static const char *why_podless(Arena *arena, const RunTree *run, const Step *ste
         return "it has printed nothing, or the log of its warm pod was rotated or deleted";
     if (filter.only_failed && filter.index >= 0)
         return "that item has not failed, or its pod is gone";
-    bool has_successes = state->phase == STEP_SUCCEEDED || items_of(state)->succeeded > 0;
+    // A finished step does not say which items were reused, but they took no attempt.
+    const ItemsState *items = items_of(state);
+    if (!filter.only_failed &&
+        (items->cached || items->resumed || state->attempts < items->succeeded))
+        return "an item that was reused has no pod in this run, and the pod of any other has gone";
+    bool has_successes = state->phase == STEP_SUCCEEDED || items->succeeded > 0;
     if (step_state_is_active(state) && !filter.only_failed && !has_successes)
         return text_format(arena, "it has no pod yet%s%s", state->cause.message ? ": " : "",
                            text_or(state->cause.message, ""));

@@ -27,6 +27,7 @@ static void add_state(Arena *arena, const StepState *state, WallTime now, StepVi
     view->activity = (Activity){phase_view(step_phase_name(state->phase)),
                                 interval_of(state->started_at, state->finished_at, now),
                                 cause_text(arena, state->cause), state->outputs};
+    view->is_cached = text_equal(state->cause.reason, REASON_CACHED) && !state->items;
     view->attempts = state->attempts;
     view->turn = -1;
     if ((view->has_repeat || state->turns) && state->attempts && !state->items) {

@@ -33,6 +33,7 @@ typedef struct {
     Activity activity;
     bool is_critical; // it is on the critical path of the topmost run
     bool awaits_signal;
+    bool is_cached;         // as a whole, not item by item
     const char *question;   // a gate's message
     int64_t attempts;       // with `repeat`, those of the turn, while that is known
     int64_t turn;           // -1 unless it has begun one, and has no items

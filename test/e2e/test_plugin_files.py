@@ -179,6 +179,7 @@ def test_cp_finds_what_steps_wrote_in_a_workspace(pawl, tmp_path):
     pawl.kubectl("pawl", "cp", "w:items/out", tmp_path / "all")
     assert [(tmp_path / "all" / name).read_text() for name in "01"] == ["0\n", "1\n"]
     assert pawl.kubectl("pawl", "cp", "w:items[1]/out", "-").stdout == "1\n"
+    assert "as in w:items/OUTPUT; it has out" in refusal(pawl, "cp", "w:items", "-")
     assert pawl.kubectl("pawl", "cp", "w:child/inner/out", "-").stdout == "inner\n"
     partial = pawl.kubectl("pawl", "cp", "w:fails/out", "-")
     assert partial.stdout == "half\n" and "did not succeed" in partial.stderr

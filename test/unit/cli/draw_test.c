@@ -64,6 +64,14 @@ static void a_run_is_drawn_as_a_tree_with_a_timeline(void **state) {
         "Critical  split > right\n");
 }
 
+static void a_cached_step_shows_its_outputs(void **state) {
+    const RunTree *run =
+        run_of(*state, "{'name': 'fit'}",
+               "'phase': 'Succeeded', 'steps': {'fit': {'phase': 'Succeeded', 'reason': 'Cached',"
+               " 'message': 'from CachedResult v1-0123', 'outputs': {'score': 0.5}}}");
+    assert_contains(draw(*state, run, (Terminal){.columns = 80}, 0), " cached, score=0.5\n");
+}
+
 static const char HOSTILE[] =
     "\\u001b]0;title\\u0007 \\u009b2J \\r\\n \\u202e \\u007f"
     " \\u6f22\\u5b57\\u6f22\\u5b57\\u6f22\\u5b57 and a long tail of words";
@@ -201,6 +209,7 @@ int main(void) {
     terminal_probe();
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_run_is_drawn_as_a_tree_with_a_timeline),
+        ARENA_TEST(a_cached_step_shows_its_outputs),
         ARENA_TEST(no_text_acts_on_the_terminal_or_passes_its_edge),
         ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
         ARENA_TEST(a_child_run_is_drawn_inside_its_step),
