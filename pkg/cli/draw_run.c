@@ -43,7 +43,7 @@ void draw_run(const Drawing *drawing, const RunView *run) {
         draw_with_rows(drawing, run, max_rows);
         if (!drawing->max_lines || canvas->lines <= drawing->max_lines || max_rows == 1)
             return;
-        // A row takes up to three lines, so this drops no more rows than it must.
-        max_rows -= MIN((canvas->lines - drawing->max_lines - 1) / 3, max_rows - 2);
+        // A row takes up to four lines, so this drops no more rows than it must.
+        max_rows -= MIN((canvas->lines - drawing->max_lines - 1) / 4, max_rows - 2);
     }
 }

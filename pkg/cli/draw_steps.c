@@ -219,6 +219,17 @@ static const char *items_text(Arena *arena, const ItemsView *items) {
     return builder_text(&text);
 }
 
+static void draw_slow_item(const Table *table, const Row *row, const SlowItem *item) {
+    Builder text = {.arena = table->arena};
+    builder_format(&text, "item %" PRId64 " has run for %s", item->index,
+                   elapsed_text(table->arena, item->interval));
+    if (item->value)
+        builder_format(&text, ": %s", text_head(table->arena, item->value, NOTE_BYTES));
+    start_line_under(table->canvas, row);
+    canvas_add(table->canvas, STYLE_PLAIN, builder_text(&text));
+    canvas_end_line(table->canvas);
+}
+
 static void draw_progress(const Table *table, const Row *row) {
     Canvas *canvas = table->canvas;
     const ItemsView *items = row->place.step ? row->place.step->items : NULL;
@@ -236,6 +247,8 @@ static void draw_progress(const Table *table, const Row *row) {
     canvas_skip(canvas, 1);
     canvas_add(canvas, STYLE_PLAIN, items_text(table->arena, items));
     canvas_end_line(canvas);
+    if (items->slowest)
+        draw_slow_item(table, row, items->slowest);
 }
 
 static void draw_row(const Table *table, const Row *row) {

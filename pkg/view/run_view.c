@@ -5,24 +5,30 @@
 
 #include <stdlib.h>
 
-static const ItemsView *items_view(Arena *arena, const StepState *step, Interval interval) {
+static const ItemsView *items_view(Arena *arena, const StepState *step, Interval interval,
+                                   const SlowItem *slowest) {
     ItemsView *view = ARENA_NEW(arena, ItemsView);
     const ItemsState *items = step->items;
     *view = (ItemsView){
-        items->total,   items->succeeded, MIN(items->failed, items->total - items->succeeded),
-        items->skipped, items->running,   .errors = error_groups_of(arena, step)};
+        items->total,      items->succeeded, MIN(items->failed, items->total - items->succeeded),
+        items->skipped,    items->running,   .errors = error_groups_of(arena, step),
+        .slowest = slowest};
     int64_t ended = MIN(items_ended(items), items->total);
     double seconds = (double)(interval.end.unix_ms - interval.start.unix_ms) / SECOND_MS;
     if (!time_is_set(interval.start) || seconds < 1 || ended == 0)
         return view;
     view->per_second = (double)ended / seconds;
     double left_s = (double)(view->total - ended) / view->per_second + 1;
-    if (ended < view->total && !interval.has_ended)
+    // The rate of the others says nothing of an item that has outlasted what it would leave.
+    bool is_held_up = slowest && (double)(slowest->interval.end.unix_ms -
+                                          slowest->interval.start.unix_ms) > left_s * SECOND_MS;
+    if (ended < view->total && !interval.has_ended && !is_held_up)
         view->left_ms = (int64_t)MIN(left_s, (double)INT32_MAX) * SECOND_MS;
     return view;
 }
 
-static void add_state(Arena *arena, const StepState *state, WallTime now, StepView *view) {
+static void add_state(Arena *arena, const StepState *state, const SlowItem *slowest, WallTime now,
+                      StepView *view) {
     view->phase = state->phase;
     view->activity = (Activity){phase_view(step_phase_name(state->phase)),
                                 interval_of(state->started_at, state->finished_at, now),
@@ -40,7 +46,7 @@ static void add_state(Arena *arena, const StepState *state, WallTime now, StepVi
     }
     view->warm_pods = step_state_warm_pods(arena, state);
     if (state->items)
-        view->items = items_view(arena, state, view->activity.interval);
+        view->items = items_view(arena, state, view->activity.interval, slowest);
 }
 
 GraphView graph_view(Arena *arena, const Definition *definition, const RunTree *run, WallTime now) {
@@ -57,8 +63,8 @@ GraphView graph_view(Arena *arena, const Definition *definition, const RunTree *
                                     .dependencies = step->dependencies,
                                     .awaits_signal = run && run_tree_awaits_signal(run, step),
                                     .question = run_tree_question(run, step)};
-        add_state(arena, run ? run_tree_step(run, step->name) : &(StepState){0}, now,
-                  &graph.steps[i]);
+        add_state(arena, run ? run_tree_step(run, step->name) : &(StepState){0},
+                  run ? slow_item_of(arena, run, step, now) : NULL, now, &graph.steps[i]);
     }
     return graph;
 }
@@ -68,7 +74,7 @@ static GraphView reached_steps(Arena *arena, const RunState *state, WallTime now
     GraphView graph = {ARENA_ARRAY(arena, StepView, count), count, count};
     for (size_t i = 0; i < count; i++) {
         graph.steps[i].name = state->steps.items[i]->name;
-        add_state(arena, state->steps.items[i], now, &graph.steps[i]);
+        add_state(arena, state->steps.items[i], NULL, now, &graph.steps[i]);
     }
     return graph;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "view/advice.h"
+#include "view/slow_item.h"
 
 // How far a run or a step has come.
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     double per_second; // on average since the step started; 0 while that is not known
     int64_t left_ms;   // at that rate; 0 if it is not known, or none are left
     ErrorGroups errors;
+    const SlowItem *slowest; // or NULL
 } ItemsView;
 
 typedef struct RunView RunView;

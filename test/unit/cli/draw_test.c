@@ -72,6 +72,33 @@ static void a_cached_step_shows_its_outputs(void **state) {
     assert_contains(draw(*state, run, (Terminal){.columns = 80}, 0), " cached, score=0.5\n");
 }
 
+// Pod 1 holds item 3, and pod 2 the items 2 and then 1. Each got them at that second of the run.
+static const char *draw_warm_items(Arena *arena, const char *for_each, int first, int second) {
+    const char *status =
+        text_format(arena,
+                    "'phase': 'Running', 'warmPods': 'v1;2;1,k,1,7,2,17356896%02d000,0 "
+                    "2,k,1,8,3,17356896%02d000,0',"
+                    " 'steps': {'a': {'phase': 'Running', 'startedAt': '2025-01-01T00:00:00Z',"
+                    " 'state': 'v1;p;16;;;;1,w2.3,1 2,w2.2,1 3,w1.2,1', 'items': {'total': 16, "
+                    "'succeeded': 13, 'failed': 0}}}",
+                    first, second);
+    const char *step = text_format(arena, "{'name': 'a', 'warm': true, 'forEach': %s}", for_each);
+    return draw(arena, run_of(arena, step, status), (Terminal){.columns = 80}, 0);
+}
+
+static void the_warm_item_that_has_run_longest_is_named(void **state) {
+    const char *count = "{'count': 16}";
+    const char *names = "{'itemsFrom': '[string(i * 10) for i in range(16)]'}";
+    const char *matrix = "{'matrix': {'a': 'range(4)', 'b': 'range(4)'}}";
+    assert_contains(draw_warm_items(*state, count, 2, 4),
+                    "13/16, 0.9/s\n  item 3 has run for 12s\n");
+    assert_contains(draw_warm_items(*state, names, 4, 2), "\n  item 2 has run for 12s: \"20\"\n");
+    assert_contains(draw_warm_items(*state, matrix, 9, 13), "\n  item 3 has run for 5s: a=0,b=3\n");
+    const char *quick = draw_warm_items(*state, count, 10, 13);
+    assert_contains(quick, "13/16, 4s left, 0.9/s\n");
+    assert_false(text_contains(quick, "has run for"));
+}
+
 static const char HOSTILE[] =
     "\\u001b]0;title\\u0007 \\u009b2J \\r\\n \\u202e \\u007f"
     " \\u6f22\\u5b57\\u6f22\\u5b57\\u6f22\\u5b57 and a long tail of words";
@@ -210,6 +237,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_run_is_drawn_as_a_tree_with_a_timeline),
         ARENA_TEST(a_cached_step_shows_its_outputs),
+        ARENA_TEST(the_warm_item_that_has_run_longest_is_named),
         ARENA_TEST(no_text_acts_on_the_terminal_or_passes_its_edge),
         ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
         ARENA_TEST(a_child_run_is_drawn_inside_its_step),
