@@ -194,6 +194,10 @@ static bool add_fetcher(PodDraft *draft, Job job, const Json *overrides) {
 static bool add_attendant(PodDraft *draft, Job job, const Json *overrides) {
     if (!job.is_wrapped)
         job.inputs.count = 0;
+    // Each attempt names its own, so a step that only reads files can share a pod with one that
+    // writes.
+    if (draft->is_warm)
+        job.home = NULL;
     Json *container = new_container(draft, draft->is_warm ? "warm" : "attend", job);
     if (!container)
         return false;

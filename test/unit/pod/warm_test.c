@@ -12,13 +12,17 @@ static PodRecipe recipe_for(Arena *arena, const char *fields) {
     return recipe;
 }
 
-static const char *key_of(Arena *arena, const char *fields) {
-    PodRecipe recipe = recipe_for(arena, fields);
+static const char *key_of_recipe(Arena *arena, const PodRecipe *recipe) {
     const char *reason = NULL;
     Error error;
-    const Json *pod = warm_pod_build(arena, &recipe, &reason, &error);
+    const Json *pod = warm_pod_build(arena, recipe, &reason, &error);
     assert_non_null(pod);
     return warm_pod_key(arena, pod);
+}
+
+static const char *key_of(Arena *arena, const char *fields) {
+    PodRecipe recipe = recipe_for(arena, fields);
+    return key_of_recipe(arena, &recipe);
 }
 
 static void only_the_settings_of_the_pod_keep_steps_apart(void **state) {
@@ -35,6 +39,27 @@ static void only_the_settings_of_the_pod_keep_steps_apart(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_string_not_equal(plain, key_of(*state, others[i]));
+}
+
+// The step reads from a Store, and with a `home` writes there too.
+static const char *key_with_store(Arena *arena, const char *fields, const char *home) {
+    PodRecipe recipe = recipe_for(arena, fields);
+    Job *job = &((PodHelper *)recipe.helper)->job;
+    job->home = home;
+    VECTOR_PUSH(arena, &job->places,
+                (JobPlace){"default", {json_literal(arena, "{'claimName': 'c'}"), "root/"}});
+    return key_of_recipe(arena, &recipe);
+}
+
+static void a_reader_of_files_shares_a_pod_with_their_writer(void **state) {
+    const char *plain = "{'script': 'a'}";
+    assert_string_equal(key_with_store(*state, plain, NULL),
+                        key_with_store(*state, plain, "default"));
+    // The reader's pod could not write there.
+    const char *read_only = "{'script': 'a', 'pod': {'spec': {'volumes': [{'name': 'v',"
+                            " 'persistentVolumeClaim': {'claimName': 'c', 'readOnly': true}}]}}}";
+    assert_string_not_equal(key_with_store(*state, read_only, NULL),
+                            key_with_store(*state, read_only, "default"));
 }
 
 static void an_input_that_a_mount_names_is_a_setting_of_the_pod(void **state) {
@@ -141,6 +166,7 @@ static void only_a_clean_exit_is_a_success(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(only_the_settings_of_the_pod_keep_steps_apart),
+        ARENA_TEST(a_reader_of_files_shares_a_pod_with_their_writer),
         ARENA_TEST(an_input_that_a_mount_names_is_a_setting_of_the_pod),
         ARENA_TEST(a_claim_is_never_emptied),
         ARENA_TEST(the_deepest_mount_decides_whether_an_output_is_removed),
