@@ -6,6 +6,7 @@
 #include "cli/run_pods.h"
 #include "cli/warm_logs.h"
 #include "pod/digest.h"
+#include "view/step_path.h"
 
 #include <inttypes.h>
 
@@ -71,8 +72,7 @@ static bool wants_other_containers(const Logs *logs, const RunMember *pod) {
     if (!pods->filter.step || pods->container)
         return true;
     Arena *scratch = arena_new(ARENA_UNLIMITED);
-    const char *path = pods->filter.step;
-    const char *name = text_from_span(scratch, (Span){path, strcspn(path, "/")});
+    const char *name = text_from_span(scratch, step_path_top(pods->filter.step));
     const Json *entry = json_get(json_path(logs->root.object, "status.steps"), name);
     bool is_wanted = text_equal(run_pods_top_step(pods, pod), name) ||
                      text_contains(json_encode(scratch, entry), pod->name);
@@ -136,8 +136,7 @@ static void open_ready_logs(Logs *logs, size_t max_streams, bool is_last_call) {
 static bool has_more_to_come(const Logs *logs) {
     Arena *scratch = arena_new(ARENA_UNLIMITED);
     RunTree run = run_tree_decode(scratch, logs->root.object);
-    const char *path = text_or(logs->pods.filter.step, "");
-    const char *name = text_from_span(scratch, (Span){path, strcspn(path, "/")});
+    const char *name = text_from_span(scratch, step_path_top(logs->pods.filter.step));
     bool is_over =
         run_tree_has_ended(&run) || step_phase_is_terminal(run_tree_step(&run, name)->phase);
     arena_free(scratch);
@@ -150,8 +149,8 @@ static bool wants_main(const Logs *logs) {
 
 // The step is asked for, and has had more attempts than there are logs at hand.
 static bool lacks_logs(const Logs *logs, const RunTree *run, const Step *step) {
-    Span rest = span_of(logs->pods.filter.step), chosen = {0};
-    if (!step_has_logs(step) || (span_split(&rest, '/', &chosen) && !span_is(chosen, step->name)))
+    Span chosen = step_path_top(logs->pods.filter.step);
+    if (!step_has_logs(step) || (chosen.length && !span_is(chosen, step->name)))
         return false;
     return run_tree_step(run, step->name)->attempts > run_pods_count(&logs->pods, step->name);
 }
@@ -282,10 +281,21 @@ static bool read_number(Cli *cli, Flag flag, int64_t least, int64_t *number) {
                     least, text);
 }
 
+static bool check_items(Cli *cli, LogFilter filter) {
+    PathPart part;
+    for (Span rest = span_of(filter.step); rest.length;) {
+        if (!step_path_take(&rest, &part))
+            return cli_fail(cli, STEP_PATH_ITEM_HINT);
+        if (part.index != NO_INDEX && filter.index != NO_INDEX)
+            return cli_fail(cli, "give the item either in brackets or with --index");
+    }
+    return true;
+}
+
 static bool check_step(Cli *cli, const RunTree *tree, const char *path) {
     if (!path || !tree->definition)
         return true;
-    const char *name = text_from_span(cli->arena, (Span){path, strcspn(path, "/")});
+    const char *name = text_from_span(cli->arena, step_path_top(path));
     const Step *step = definition_step(tree->definition, name);
     if (step && !step_has_logs(step))
         return cli_fail(cli, "step %s has no pod, and so no log", name);
@@ -316,7 +326,7 @@ bool command_logs(Cli *cli) {
     if (!read_number(cli, FLAG_INDEX, 0, &filter.index) ||
         !read_number(cli, FLAG_TURN, 0, &filter.turn) ||
         !read_number(cli, FLAG_ATTEMPT, 1, &filter.attempt) ||
-        !read_number(cli, FLAG_TAIL, -1, &logs.printer.tail))
+        !read_number(cli, FLAG_TAIL, -1, &logs.printer.tail) || !check_items(cli, filter))
         return false;
     if (!session_find(cli, KIND_WORKFLOW, cli_word(cli, 0), &run))
         return cli->error.kind == ERROR_NOT_FOUND &&

@@ -2,6 +2,7 @@
 
 #include "api/names.h"
 #include "cli/session.h"
+#include "view/step_path.h"
 
 #include <inttypes.h>
 
@@ -11,15 +12,10 @@ typedef struct {
 } Part;
 
 static bool take_part(Cli *cli, Span *rest, Part *part) {
-    Span text = {0}, name = {0};
-    span_split(rest, '/', &text);
-    bool has_index = text.length && memchr(text.data, '[', text.length);
-    span_split(&text, '[', &name);
-    *part = (Part){text_from_span(cli->arena, name), -1};
-    bool is_sound = !has_index || (text.length && text.data[text.length - 1] == ']' &&
-                                   span_to_int((Span){text.data, text.length - 1}, &part->index) &&
-                                   part->index >= 0);
-    return (name.length && is_sound) ||
+    PathPart taken;
+    bool is_sound = step_path_take(rest, &taken);
+    *part = (Part){text_from_span(cli->arena, taken.name), taken.index};
+    return (taken.name.length && is_sound) ||
            cli_fail(cli, "a file is named RUN:STEP/OUTPUT, RUN:STEP[INDEX]/OUTPUT or RUN:OUTPUT");
 }
 

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "pod/digest.h"
 #include "pod/warm.h"
+#include "view/step_path.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -273,10 +274,12 @@ static int64_t turn_of(const RunMember *const *chain, size_t depth) {
 
 static bool is_chosen(const RunPods *pods, const RunMember *const *chain, size_t depth) {
     Span rest = span_of(pods->filter.step);
-    Span name;
     bool has_index = pods->filter.index < 0;
     for (size_t i = depth; i-- > 0;) {
-        if (span_split(&rest, '/', &name) && !span_is(name, chain[i]->step))
+        PathPart part;
+        step_path_take(&rest, &part);
+        if ((part.name.length && !span_is(part.name, chain[i]->step)) ||
+            (part.index != NO_INDEX && part.index != chain[i]->index))
             return false;
         if (!has_index && chain[i]->index >= 0 && chain[i]->index != pods->filter.index)
             return false;

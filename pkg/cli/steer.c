@@ -1,6 +1,5 @@
 // restart, skip and succeed: each adds one entry to a run's spec.commands, and awaits its outcome.
 #include "api/names.h"
-#include "base/packed.h"
 #include "cli/file_params.h"
 #include "cli/follower.h"
 #include "cli/params.h"
@@ -8,6 +7,7 @@
 #include "plan/plan.h"
 #include "runstate/command_status.h"
 #include "view/run_tree.h"
+#include "view/step_path.h"
 
 #include <inttypes.h>
 
@@ -27,14 +27,12 @@ static bool read_index(Cli *cli, Span text, int64_t *index) {
                     problem_quote(cli->arena, text_from_span(cli->arena, text)));
 }
 
-// `part` is STEP or STEP[INDEX].
-static bool find_step(Cli *cli, Span part, Target *target) {
-    bool has_index = part.length && part.data[part.length - 1] == ']';
-    part.length -= has_index;
-    target->name = text_from_span(cli->arena, has_index ? packed_take(&part, '[') : part);
-    target->index = NO_INDEX;
-    if (has_index && !read_index(cli, part, &target->index))
-        return false;
+static bool find_step(Cli *cli, Span *rest, Target *target) {
+    PathPart part;
+    if (!step_path_take(rest, &part) || part.index >= FOR_EACH_MAX_ITEMS)
+        return cli_fail(cli, STEP_PATH_ITEM_HINT);
+    target->name = text_from_span(cli->arena, part.name);
+    target->index = part.index;
     const Definition *definition = target->run->definition;
     target->step = definition ? definition_step(definition, target->name) : NULL;
     if (target->step || !definition)
@@ -89,7 +87,7 @@ static bool find_target(Cli *cli, Target *target) {
         if (run_tree_has_ended(target->run))
             return cli_fail(cli, "%s has already ended as %s; to go on, kubectl pawl retry %s%s",
                             name, run_tree_phase(target->run), name_of(root), cli->scope_flags);
-        if (!find_step(cli, packed_take(&rest, '/'), target))
+        if (!find_step(cli, &rest, target))
             return false;
         if (!rest.length)
             break;

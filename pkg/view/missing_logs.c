@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "pod/draft.h"
 #include "view/objects.h"
+#include "view/step_path.h"
 
 #include <inttypes.h>
 
@@ -115,8 +116,10 @@ static const char *why_childless(Arena *arena, const RunTree *run, const Step *s
 static void add_causes(Arena *arena, const RunTree *run, const char *run_path, LogFilter filter,
                        TextList *causes) {
     Span rest = span_of(filter.step);
-    Span chosen = {0};
-    span_split(&rest, '/', &chosen);
+    PathPart part;
+    step_path_take(&rest, &part);
+    Span chosen = part.name;
+    filter.index = part.index == NO_INDEX ? filter.index : part.index;
     filter.step = text_from_span(arena, rest);
     size_t before = causes->count;
     for (size_t i = 0; run->definition && i < run->definition->step_count; i++) {
@@ -129,6 +132,8 @@ static void add_causes(Arena *arena, const RunTree *run, const char *run_path, L
         const char *cause = why_unlaunched(arena, run, state);
         if (!step->kind->runs_child && rest.length)
             cause = "it is no child run, and so has no steps of its own";
+        else if (part.index != NO_INDEX && !step->for_each)
+            cause = "it has no forEach, and so no items";
         else if (!cause && filter.turn >= 0 && !step->repeat && !step->kind->runs_child)
             cause = "it has no repeat, and so no turn for --turn";
         else if (!cause && step->repeat && !state->items && filter.turn > last_turn_of(state))

@@ -5,7 +5,7 @@
 
 // The attempts that a user asked for.
 typedef struct {
-    const char *step;       // such as "sub/inner"; NULL for all
+    const char *step;       // such as "sub[3]/inner"; NULL for all
     int64_t index, attempt; // -1 for all
     bool only_failed;
     int64_t turn; // -1 for all

@@ -77,6 +77,7 @@ def test_run_fail_inspect_and_retry(pawl):
     for choice, expected in {
         (): lines,
         ("count", "--index", "1"): lines[1:2],
+        ("count[1]",): lines[1:2],
         ("--failed",): lines[2:],
         ("sub/inner", "--attempt=2"): lines[3:],
         ("count", "--index=0", "--prefix=false"): ["007 item 0"],
@@ -84,6 +85,8 @@ def test_run_fail_inspect_and_retry(pawl):
     }.items():
         assert plugin(pawl, "logs", "report", *choice).splitlines() == expected
     assert 'did you mean "count"' in plugin(pawl, "logs", "report", "cuont", code=1)
+    assert "as in STEP[3]" in plugin(pawl, "logs", "report", "count[one]", code=1)
+    assert "either in brackets" in plugin(pawl, "logs", "report", "count[1]", "--index=0", code=1)
 
     view = plugin(pawl, "get", "report")
     assert re.search(r"inner +Failed .* attempt 2, exit 3", view)
