@@ -12,7 +12,7 @@ export interface Grid {
 }
 
 /** A cell of many items stands for the state that most needs attention. */
-export function stateOf(map: ItemMap, cell: number): ItemState {
+function stateOf(map: ItemMap, cell: number): ItemState {
   const order: ItemState[] = ["failed", "running", "pending", "succeeded"];
   return order.find((state) => map.counts[state][cell]! > 0) ?? "skipped";
 }
