@@ -53,21 +53,21 @@ spec:
       script: |
         #!/bin/bash
         set -o pipefail
-        createdb
+        cd /pawl/inputs/source
         echo "$CC $CFLAGS" > /pawl/outputs/results
-        make --silent --directory=/pawl/inputs/source check 2>&1 | tee --append /pawl/outputs/results
+        { createdb && make --silent check; } 2>&1 | tee --append /pawl/outputs/results
       outputs: {results: file}
 
     finally:
     - name: report
       when: run.outcome != 'Aborted'
-      inputs: {BRANCH: params.branch, COMMIT: params.commit, OUTCOME: run.outcome}
+      inputs: {BRANCH: params.branch, COMMIT: params.commit, OUTCOME: run.outcome, WHY: run.message}
       inputFiles: {results: "steps.test.outputs.results ?? steps.test.partialOutputs.results"}
       script: |
         {
           printf '%s at %.7s: %s\n' "$BRANCH" "$COMMIT" "$OUTCOME"
           for cell in /pawl/inputs/results/*; do
-            [ -e "$cell" ] || continue
+            [ -e "$cell" ] || { echo "No tests ran. $WHY"; break; }
             echo "$(head -n 1 "$cell"): $(grep -c '^ok' "$cell") passed"
             sed '1d; /^ok/d; s/^/  /' "$cell"
           done
