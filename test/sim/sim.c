@@ -135,16 +135,22 @@ static void fail_on_broken_check(const Sim *sim) {
         fail_msg("seed %" PRIu64 ": %s", sim->seed, sim->failure);
 }
 
-void sim_expect(Sim *sim, Kind kind, const char *name, const char *path, const char *value,
-                int64_t limit_ms) {
+bool sim_await(Sim *sim, Kind kind, const char *name, const char *path, const char *value,
+               int64_t limit_ms) {
     if (sim_run_until(sim, is_met, &(Expectation){sim, kind, name, path, value}, limit_ms))
-        return;
-    fail_on_broken_check(sim);
+        return true;
     const Stored *stored = sim_get(sim, kind, name);
-    fail_msg("seed %" PRIu64 ": %s of %s is not %s but %s, in %s", sim->seed, path, name, value,
+    sim_fail(sim, "%s of %s is not %s but %s, in %s", path, name, value,
              json_encode(sim->arena, sim_field(sim, kind, name, path)),
              text_head(sim->arena, json_encode(sim->arena, stored ? stored->status : NULL),
                        SHOWN_BYTES));
+    return false;
+}
+
+void sim_expect(Sim *sim, Kind kind, const char *name, const char *path, const char *value,
+                int64_t limit_ms) {
+    if (!sim_await(sim, kind, name, path, value, limit_ms))
+        fail_on_broken_check(sim);
 }
 
 void sim_expect_gone(Sim *sim, Kind kind, const char *name, int64_t limit_ms) {

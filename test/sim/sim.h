@@ -51,3 +51,7 @@ void sim_expect(Sim *sim, Kind kind, const char *name, const char *path, const c
                 int64_t limit_ms);
 void sim_expect_gone(Sim *sim, Kind kind, const char *name, int64_t limit_ms);
 void sim_expect_tidy(Sim *sim, int64_t limit_ms); // see safety_await_tidy
+
+// As sim_expect, for a seed, which runs outside any test: it only breaks the run.
+bool sim_await(Sim *sim, Kind kind, const char *name, const char *path, const char *value,
+               int64_t limit_ms);

@@ -58,40 +58,47 @@
     X(FAULT_REPLACE_QUEUE, "the user replaces a Queue")
 
 // The operator's rare paths, as seeded/paths.c sees them from outside.
-#define PATH_CASES(X)                                                    \
-    X(PATH_TAKEOVER, "another replica takes the Lease")                  \
-    X(PATH_STATUS_CONFLICT, "a status write meets a newer version")      \
-    X(PATH_CREATE_COLLIDES, "a repeated create finds its object there")  \
-    X(PATH_NEXT_PAGE, "a list goes on to another page")                  \
-    X(PATH_QUOTA, "a step waits for a quota")                            \
-    X(PATH_SERVER_UNAVAILABLE, "a step reports the API server's error")  \
-    X(PATH_QUEUE_MISSING, "a step waits for its Queue to exist")         \
-    X(PATH_POD_LOST, "a step's pod has vanished")                        \
-    X(PATH_AWAITING_OUTPUTS, "a log with large outputs is read again")   \
-    X(PATH_OUTPUT_LOST, "large outputs are lost")                        \
-    X(PATH_OBJECT_FOUND_AGAIN, "a step finds the object that it made")   \
-    X(PATH_OBJECT_REMOVED, "an abandoned object is deleted")             \
-    X(PATH_CACHED, "a step comes from the cache")                        \
-    X(PATH_RESUMED, "a step comes from the run that was resumed")        \
-    X(PATH_NEXT_TURN, "a step or an item takes another turn")            \
-    X(PATH_TURN_TAKEN_OVER, "a resumed run goes on at a later turn")     \
-    X(PATH_REPEAT_LIMIT, "a step reaches its limit of turns")            \
-    X(PATH_DRAINED, "a step ends by itself while its run drains")        \
-    X(PATH_RESTARTED, "a command restarts a step or an item")            \
-    X(PATH_ITEM_COMMANDED, "a command ends an item")                     \
-    X(PATH_TOO_LATE, "a command comes too late")                         \
-    X(PATH_STEP_TIMEOUT, "a step times out")                             \
-    X(PATH_RUN_TIMEOUT, "a run times out")                               \
-    X(PATH_STOPPED_BY_DEADLINE, "a pod is stopped by a deadline")        \
-    X(PATH_FORCED_DELETE, "a stuck pod is deleted by force")             \
-    X(PATH_LATE_POD_DELETED, "a pod that was created late is deleted")   \
-    X(PATH_JANITOR, "a finalizer is removed for an owner that has gone") \
-    X(PATH_CHILD_CANCELLED, "a child run is cancelled")                  \
-    X(PATH_CHILD_SUSPENDED, "a child run is suspended")                  \
-    X(PATH_WORKSPACE_TAKEN_OVER, "a resumed run takes a workspace over") \
-    X(PATH_WARM_RETURNED, "a warm pod gives work back")                  \
-    X(PATH_WARM_SILENT, "a warm pod does not answer")                    \
-    X(PATH_SWEPT, "a run is deleted for its ttl")                        \
+#define PATH_CASES(X)                                                     \
+    X(PATH_TAKEOVER, "another replica takes the Lease")                   \
+    X(PATH_STATUS_CONFLICT, "a status write meets a newer version")       \
+    X(PATH_CREATE_COLLIDES, "a repeated create finds its object there")   \
+    X(PATH_NEXT_PAGE, "a list goes on to another page")                   \
+    X(PATH_QUOTA, "a step waits for a quota")                             \
+    X(PATH_SERVER_UNAVAILABLE, "a step reports the API server's error")   \
+    X(PATH_QUEUE_MISSING, "a step waits for its Queue to exist")          \
+    X(PATH_POD_LOST, "a step's pod has vanished")                         \
+    X(PATH_AWAITING_OUTPUTS, "a log with large outputs is read again")    \
+    X(PATH_OUTPUT_LOST, "large outputs are lost")                         \
+    X(PATH_OBJECT_FOUND_AGAIN, "a step finds the object that it made")    \
+    X(PATH_OBJECT_REMOVED, "an abandoned object is deleted")              \
+    X(PATH_CACHED, "a step comes from the cache")                         \
+    X(PATH_RESUMED, "a step comes from the run that was resumed")         \
+    X(PATH_NEXT_TURN, "a step or an item takes another turn")             \
+    X(PATH_TURN_TAKEN_OVER, "a resumed run goes on at a later turn")      \
+    X(PATH_REPEAT_LIMIT, "a step reaches its limit of turns")             \
+    X(PATH_DRAINED, "a step ends by itself while its run drains")         \
+    X(PATH_RESTARTED, "a command restarts a step or an item")             \
+    X(PATH_ITEM_COMMANDED, "a command ends an item")                      \
+    X(PATH_TOO_LATE, "a command comes too late")                          \
+    X(PATH_STEP_TIMEOUT, "a step times out")                              \
+    X(PATH_RUN_TIMEOUT, "a run times out")                                \
+    X(PATH_STOPPED_BY_DEADLINE, "a pod is stopped by a deadline")         \
+    X(PATH_FORCED_DELETE, "a stuck pod is deleted by force")              \
+    X(PATH_LATE_POD_DELETED, "a pod that was created late is deleted")    \
+    X(PATH_JANITOR, "a finalizer is removed for an owner that has gone")  \
+    X(PATH_CHILD_CANCELLED, "a child run is cancelled")                   \
+    X(PATH_CHILD_SUSPENDED, "a child run is suspended")                   \
+    X(PATH_WORKSPACE_TAKEN_OVER, "a resumed run takes a workspace over")  \
+    X(PATH_WARM_RETURNED, "a warm pod gives work back")                   \
+    X(PATH_WARM_SILENT, "a warm pod does not answer")                     \
+    X(PATH_FILE_READ, "a step reads an earlier step's file")              \
+    X(PATH_PARTIAL_FILE_READ, "a step reads the file of one that failed") \
+    X(PATH_JOIN, "a Pipeline joins two others")                           \
+    X(PATH_KEYED_RUNS, "runs wait or are replaced by key")                \
+    X(PATH_SKIPPED_RUNS, "runs are skipped by key")                       \
+    X(PATH_DELIVERIES, "a webhook is delivered again")                    \
+    X(PATH_BACKFILLS, "backfills meet in a join")                         \
+    X(PATH_SWEPT, "a run is deleted for its ttl")                         \
     X(PATH_ENVIRONMENT_ERROR, "an Environment goes to Error")
 
 // Where a check stands back.

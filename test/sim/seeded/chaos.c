@@ -203,10 +203,11 @@ static void start(Sim *sim, const Features *features, size_t kinds_of_strike) {
     bool elects = sim_chance(sim, 250);
     bool is_namespaced = sim_chance(sim, 500);
     bool has_helper = kinds_of_strike > OUTAGE_STRIKES && sim_chance(sim, KIND_CHANCE);
-    // Every step then has the helper, for its log.
-    if (has_helper && sim_chance(sim, 750))
-        sim_create(sim, KIND_STORE, "default", "{'s3': {'bucket': 'runs'}, 'logs': true}");
-    has_helper |= features->has[USE_OBJECTS];
+    bool keeps_logs = has_helper && sim_chance(sim, 750); // so that every step has the helper
+    if (keeps_logs || features->has[USE_FILES])
+        sim_create(sim, KIND_STORE, "default", "{'s3': {'bucket': 'runs'}, 'logs': %s}",
+                   keeps_logs ? "true" : "false");
+    has_helper |= features->has[USE_OBJECTS] || features->has[USE_FILES];
     for (int i = 0; i <= elects; i++) {
         Operator *process = operator_new(sim);
         process->options.leader_elect = elects;

@@ -43,6 +43,7 @@ typedef enum {
     USE_COMPUTED,  // and `paste`
     USE_DRAIN,
     USE_WARM,
+    USE_FILES,
     USE_COUNT,
 } Feature;
 

@@ -3,6 +3,7 @@
 #include "checks/commands.h"
 #include "checks/excuses.h"
 #include "checks/stored_run.h"
+#include "seeded/files.h"
 #include "sim.h"
 
 #include <inttypes.h>
@@ -66,6 +67,8 @@ static void on_pod(void *context, const ModelPod *pod, PodEvent event) {
         sim_fail(pod->sim, "order: %s started, though its step is not to run", pod->name);
     if (((judged->reusable >> at) & 1) && is_bound_to_outcome(pod->sim, judged))
         sim_fail(pod->sim, "resume: %s started, though its step had succeeded", pod->name);
+    if (pod->helper && !judged->is_meddled_with)
+        files_check_inputs(pod, judged->graph, &judged->outcome);
     check_order(judged, pod, &judged->graph->nodes[at]);
     check_attempt_is_owed(pod, &judged->graph->nodes[at]);
 }

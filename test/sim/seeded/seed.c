@@ -5,6 +5,7 @@
 #include "seeded/chaos.h"
 #include "seeded/environment.h"
 #include "seeded/paths.h"
+#include "seeded/triggers.h"
 #include "seeded/user.h"
 #include "sim.h"
 
@@ -53,6 +54,8 @@ void seed_play(Sim *sim) {
     paths_start(sim);
     if (sim->seed % 10 == 9)
         environment_play(sim);
+    else if (sim->seed % 50 == 28)
+        triggers_play(sim);
     else
         play_runs(sim);
 }

@@ -1,6 +1,7 @@
 // Writes a Graph as a Workflow's spec. What cannot change the result is chosen here.
 #include "seeded/graph.h"
 
+#include "seeded/files.h"
 #include "seeded/object_step.h"
 #include "support/unit.h"
 
@@ -291,14 +292,16 @@ static Json *write_graph(Writer writer) {
     writer.graphs = json_new_object(sim->arena);
     Builder output = {.arena = sim->arena};
     builder_add(&output, "0");
+    Json *steps[GRAPH_MAX_NODES];
     for (int i = 0; i < writer.graph->count; i++) {
         const Node *node = &writer.graph->nodes[i];
-        write_step(
-            &writer, node,
-            json_append_object(json_edit_list(spec, node->is_finally ? "finally" : "steps")));
+        steps[i] = json_append_object(json_edit_list(spec, node->is_finally ? "finally" : "steps"));
+        write_step(&writer, node, steps[i]);
         if (node_has_value(node) && !node->is_finally)
             add_value(&output, node);
     }
+    if (writer.features->has[USE_FILES])
+        files_add_to_steps(sim, writer.graph, steps);
     json_put_string(json_edit_object(spec, "outputs"), "v", output.data);
     json_put(json_edit_object(spec, "params"), "graphs",
              json_count(writer.graphs) ? writer.graphs : NULL);
