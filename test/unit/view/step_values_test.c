@@ -38,6 +38,20 @@ static void each_of_a_million_items_has_its_state(void **state) {
         assert_int_equal(step_values_item_state(values, CASES[i].index), CASES[i].state);
 }
 
+static void a_failed_item_shows_what_it_wrote_as_partial(void **state) {
+    StepValues *values =
+        values_of(*state, "'forEach': {'count': 3}, 'outputs': {'n': 'int'}",
+                  "'a': {'phase': 'Failed', 'state': 'v1;p;3;;;r1-2',"
+                  " 'gathered': 'v1 [\\\"n\\\"]\\n0\\n!1\\n',"
+                  " 'items': {'total': 3, 'succeeded': 1, 'failed': 2, 'running': 0}}");
+    bool are_partial = true;
+    assert_json(*state, step_values_outputs(values, 0, &are_partial), "{'n': 0}");
+    assert_false(are_partial);
+    assert_json(*state, step_values_outputs(values, 1, &are_partial), "{'n': 1}");
+    assert_true(are_partial);
+    assert_null(step_values_outputs(values, 2, &are_partial));
+}
+
 static void numbers_sort_before_texts_and_nulls_come_last(void **state) {
     StepValues *values = values_of(
         *state, "'forEach': {'items': ['v10', 10, null, 'v9', 9.5, 10]}",
@@ -81,6 +95,7 @@ static void attempts_whose_pods_are_gone_are_still_listed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(each_of_a_million_items_has_its_state),
+        ARENA_TEST(a_failed_item_shows_what_it_wrote_as_partial),
         ARENA_TEST(numbers_sort_before_texts_and_nulls_come_last),
         ARENA_TEST(an_input_is_shown_only_if_it_can_be_known),
         ARENA_TEST(attempts_whose_pods_are_gone_are_still_listed),
