@@ -97,7 +97,15 @@ static bool find_target(Cli *cli, Target *target) {
     const char *index = cli_flag(cli, FLAG_INDEX);
     if (index && target->index != NO_INDEX)
         return cli_fail(cli, "give the item either in brackets or with --index");
-    return !index || read_index(cli, span_of(index), &target->index);
+    if (index && !read_index(cli, span_of(index), &target->index))
+        return false;
+    // The operator would say to leave the index out, and so to act on the whole child run.
+    const Step *step = target->step;
+    if (target->index != NO_INDEX && step && step->kind->runs_child && !step->for_each)
+        return cli_fail(
+            cli, "%s has no forEach; for an item of a step inside it, write '%s/STEP[%" PRId64 "]'",
+            target->name, target->name, target->index);
+    return true;
 }
 
 static bool is_declared_as(const Target *target, const char *name, OutputType type) {
