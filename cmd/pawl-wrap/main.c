@@ -1,6 +1,7 @@
 // The first process of `main` in a pod with the helper: `wrap SOCKET COMMAND...`. It does what the
 // helper asks, and exits as the command did. It is static, and pawl-helper carries it inside.
 // In a warm pod it is `wrap --warm SOCKET MOUNTED_INPUT...`.
+#include "base/clock.h"
 #include "command.h"
 #include "warm.h"
 #include "wrapper/files.h"
@@ -12,16 +13,9 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { CONNECT_PAUSE_MS = 10, WARM_CONNECT_PATIENCE_MS = 30 * 1000 };
-
-static int64_t monotonic_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 // Whether `descriptor` can be read. Until the command has run, a signal to stop ends the process.
 static bool await(int signals, int descriptor, int timeout_ms, bool has_run) {

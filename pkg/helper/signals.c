@@ -3,7 +3,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 
 static atomic_bool is_told_to_stop;
 
@@ -15,12 +14,6 @@ static void note_stop(int number) {
 void signals_catch(void) {
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_stop, .sa_flags = SA_RESTART}, NULL);
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-}
-
-int64_t monotonic_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
 }
 
 bool signal_is_given(const char *name, int64_t *number) {

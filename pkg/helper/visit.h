@@ -1,6 +1,7 @@
 // The helper's work on one attempt, and what the files that do its parts share.
 #pragma once
 
+#include "base/clock.h"
 #include "file/job.h"
 #include "file/report.h"
 #include "storage/storage.h"
@@ -64,7 +65,6 @@ int visit_end(Visit *visit);
 // signals.c
 enum { SIGNAL_POLL_MS = 100 };
 void signals_catch(void);
-int64_t monotonic_ms(void);
 bool is_dismissed(void);
 int64_t stopping_for_ms(void); // since it was told to stop or was dismissed; -1 if it has not been
 bool signal_is_given(const char *name, int64_t *number); // `number` may be NULL

@@ -81,7 +81,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 
 static size_t read_body(char *block, size_t size, size_t count, void *context) {
     Transfer *transfer = context;
-    transfer->moved_at_ms = lane_clock_ms();
+    transfer->moved_at_ms = monotonic_ms();
     if (!transfer->unsent.length)
         return 0;
     size_t length = file_part_take(transfer->lane, &transfer->unsent, block, size * count);
@@ -124,7 +124,7 @@ static bool take_bytes(Transfer *transfer, Span bytes) {
 static size_t write_reply(char *data, size_t size, size_t count, void *context) {
     Transfer *transfer = context;
     transfer->has_failed = !take_bytes(transfer, (Span){data, size * count});
-    transfer->moved_at_ms = lane_clock_ms();
+    transfer->moved_at_ms = monotonic_ms();
     return transfer->has_failed ? CURL_WRITEFUNC_ERROR : size * count;
 }
 
@@ -199,7 +199,7 @@ static CURLcode perform(const HttpClient *client, Transfer *transfer) {
             transfer->has_failed = true;
             return CURLE_ABORTED_BY_CALLBACK;
         }
-        if (lane_clock_ms() - transfer->moved_at_ms > stall_ms) {
+        if (monotonic_ms() - transfer->moved_at_ms > stall_ms) {
             (void)snprintf(transfer->curl_message, CURL_ERROR_SIZE, "the transfer has stalled");
             return CURLE_OPERATION_TIMEDOUT;
         }
@@ -232,7 +232,7 @@ Try http_exchange(Lane *lane, Arena *arena, HttpExchange *exchange) {
     if (!lane->client)
         lane->client = client_new();
     const HttpClient *client = lane->client;
-    Transfer transfer = {lane, exchange, exchange->file, {.arena = arena}, lane_clock_ms()};
+    Transfer transfer = {lane, exchange, exchange->file, {.arena = arena}, monotonic_ms()};
     curl_easy_reset(client->easy);
     configure_connection(client->easy, arena, &transfer);
     configure_request(client->easy, arena, &transfer);

@@ -219,7 +219,7 @@ static Try renew(Keyring *keyring, Lane *lane, Arena *arena) {
     keyring->key = copy_key(keyring->memory, &fetch.key);
     // If the clock makes a new key look spent, it serves until it is refused.
     int64_t left_ms = fetch.expires_at.unix_ms - time(NULL) * SECOND_MS;
-    keyring->renew_at_ms = left_ms > 0 ? lane_clock_ms() + MAX(left_ms - RENEW_AHEAD_MS, 0) : 0;
+    keyring->renew_at_ms = left_ms > 0 ? monotonic_ms() + MAX(left_ms - RENEW_AHEAD_MS, 0) : 0;
     return TRY_DONE;
 }
 
@@ -232,7 +232,7 @@ Try keyring_get(Keyring *keyring, Lane *lane, Arena *arena, const AccessKey *ref
                 AccessKey *key) {
     pthread_mutex_lock(&keyring->lock);
     bool is_stale = !keyring->memory || (refused && access_key_equal(refused, &keyring->key)) ||
-                    (keyring->renew_at_ms && lane_clock_ms() >= keyring->renew_at_ms);
+                    (keyring->renew_at_ms && monotonic_ms() >= keyring->renew_at_ms);
     Try outcome = is_stale ? renew(keyring, lane, arena) : TRY_DONE;
     *key = copy_key(arena, &keyring->key);
     pthread_mutex_unlock(&keyring->lock);

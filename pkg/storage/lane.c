@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { ASK_INTERVAL_MS = 50, FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 5000 };
 
@@ -22,12 +21,6 @@ struct Lanes {
     size_t troubled_lanes;
     StorageError trouble; // the latest
 };
-
-int64_t lane_clock_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
-}
 
 Lanes *lanes_new(Arena *arena, StoragePatience patience) {
     Lanes *lanes = ARENA_NEW(arena, Lanes);
@@ -76,7 +69,7 @@ bool lane_must_stop(Lane *lane) {
     if (!all->patience.should_give_up)
         return false;
     pthread_mutex_lock(&all->lock);
-    int64_t now_ms = lane_clock_ms();
+    int64_t now_ms = monotonic_ms();
     if (!all->has_given_up && now_ms - all->asked_at_ms >= ASK_INTERVAL_MS) {
         all->asked_at_ms = now_ms;
         all->has_given_up = all->patience.should_give_up(all->patience.context);
@@ -119,9 +112,9 @@ static void leave_trouble(Lane *lane, bool has_succeeded) {
 
 // By chance, so that the pods which an outage met together do not come back together.
 static bool pause_for_about(Lane *lane, int64_t pause_ms) {
-    int64_t until_ms = lane_clock_ms() + pause_ms / 2 + arc4random_uniform(pause_ms / 2);
+    int64_t until_ms = monotonic_ms() + pause_ms / 2 + arc4random_uniform(pause_ms / 2);
     while (!lane_must_stop(lane)) {
-        int64_t left_ms = until_ms - lane_clock_ms();
+        int64_t left_ms = until_ms - monotonic_ms();
         if (left_ms <= 0)
             return true;
         poll(NULL, 0, (int)MIN(left_ms, ASK_INTERVAL_MS));

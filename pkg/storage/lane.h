@@ -2,6 +2,7 @@
 // simply blocks, and lanes_run puts several to work.
 #pragma once
 
+#include "base/clock.h"
 #include "storage/storage.h"
 
 enum { LANES_MAX = 16 };
@@ -43,5 +44,3 @@ typedef enum {
 // Tries until it is done or has failed. What the last try allocated lasts as long as `arena`.
 MUST_USE bool lane_persist(Lane *lane, Arena *arena,
                            Try (*attempt)(Lane *lane, Arena *arena, void *context), void *context);
-
-int64_t lane_clock_ms(void); // monotonic

@@ -24,7 +24,7 @@ static void on_trouble(void *context, const char *message) {
 static bool should_give_up(void *context) {
     const Call *call = context;
     return call->troubles >= json_get_int(call->request, "troubles", INT64_MAX) ||
-           lane_clock_ms() - call->started_at_ms >= json_get_int(call->request, "ms", INT64_MAX);
+           monotonic_ms() - call->started_at_ms >= json_get_int(call->request, "ms", INT64_MAX);
 }
 
 static bool put(Call *call) {
@@ -123,7 +123,7 @@ int main(void) {
                  json_get(request, "items"),
                  .results = json_new_list(arena),
                  .told = json_new_list(arena),
-                 .started_at_ms = lane_clock_ms()};
+                 .started_at_ms = monotonic_ms()};
     call.storage =
         storage_open(arena, json_get(request, "location"), json_get_string(request, "mount"),
                      (StoragePatience){&call, on_trouble, should_give_up});

@@ -1,0 +1,11 @@
+// For the programs in a step's pod, which need no Io. It is inline for the static wrapper's sake.
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline int64_t monotonic_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
