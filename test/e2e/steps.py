@@ -1,5 +1,7 @@
 """Steps that a test holds and releases, and ways to read a run's steps."""
 
+from datetime import datetime
+
 from harness import eventually
 
 POLITE = "trap 'exit 0' TERM; "
@@ -8,7 +10,29 @@ HOLD = (
     'echo held; until [ -e /dev/shm/go ] || [ "$PAWL_ATTEMPT" != 1 ]; do sleep 0.2 & wait; done; '
 )
 IDLE = "trap exit TERM; sleep 600 & wait"
+# If the container died in the same instant as dd, containerd might miss the OOM kill.
+HUNGRY = "dd if=/dev/zero of=/dev/null bs=48M count=1 || { sleep 1; exit 137; }"
 AT_ONCE = {"delay": "10ms"}
+RESTRICTED = {
+    "spec": {
+        "securityContext": {
+            "runAsUser": 1000,
+            "runAsNonRoot": True,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [
+            {
+                "name": "main",
+                "securityContext": {
+                    "runAsUser": 1001,
+                    "readOnlyRootFilesystem": True,
+                    "allowPrivilegeEscalation": False,
+                    "capabilities": {"drop": ["ALL"]},
+                },
+            }
+        ],
+    }
+}
 
 
 def step(name, script="true", **fields):
@@ -60,3 +84,11 @@ def phases(run):
 def verdict(entry):
     """Of a run's status or a step's."""
     return entry["phase"], entry.get("reason")
+
+
+def counts(entry):
+    return entry["attempts"], entry.get("disruptions", 0)
+
+
+def seconds(timestamp):
+    return datetime.fromisoformat(timestamp).timestamp()

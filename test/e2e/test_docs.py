@@ -5,9 +5,10 @@ import re
 
 import pytest
 import yaml
+from samples import as_manifest
 from steps import step_reaches
 
-from harness import REPO, workflow
+from harness import REPO
 from harness.cluster import run
 from harness.manual import DOCS, PAGES, README, Reader, blocks, prose
 
@@ -15,12 +16,6 @@ TUTORIAL = DOCS / "tutorial.md"
 PLUGIN = DOCS / "plugin.md"
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-
-# A sample that shows only some fields of a spec is laid over one of these.
-STEPS = [{"name": "work", "image": "busybox:1", "script": "true"}]
-PIPELINE = ("Pipeline", {"template": {"params": {"day": ""}, "steps": STEPS}})
-ENVIRONMENT = ("Environment", {"roles": [STEPS[0] | {"name": "sink"}]})
-HOME_OF_FIELD = {"triggers": PIPELINE, "workers": PIPELINE, "hooks": ENVIRONMENT}
 
 
 def links(text):
@@ -31,19 +26,6 @@ def anchors(page):
     """As GitHub makes them from headings."""
     headings = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def as_manifest(sample):
-    """The sample as whole objects for lint, or None if it is a kustomization."""
-    first = next(yaml.safe_load_all(sample))
-    if isinstance(first, list):
-        return json.dumps(workflow("sample", {"steps": first}))
-    if "kind" in first:
-        return sample
-    if first.keys() & {"resources", "components", "patches"}:
-        return None
-    kind, spec = HOME_OF_FIELD.get(next(iter(first)), ("Workflow", {}))
-    return json.dumps(workflow("sample", {}) | {"kind": kind, "spec": spec | first})
 
 
 @each_page

@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 import yaml
-from test_docs import as_manifest
+from samples import as_manifest
 
 from harness import EXAMPLES, REPO, workflow
 from harness.manual import PAGES, blocks

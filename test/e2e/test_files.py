@@ -4,32 +4,11 @@ import hashlib
 import shutil
 
 import pytest
-from steps import step, verdict
+from steps import RESTRICTED, step, verdict
 
 from harness import EXAMPLES, REPO
 from harness.cluster import run as run_program
 from harness.nodes import node_of, on
-
-RESTRICTED = {
-    "spec": {
-        "securityContext": {
-            "runAsUser": 1000,
-            "runAsNonRoot": True,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [
-            {
-                "name": "main",
-                "securityContext": {
-                    "runAsUser": 1001,
-                    "readOnlyRootFilesystem": True,
-                    "allowPrivilegeEscalation": False,
-                    "capabilities": {"drop": ["ALL"]},
-                },
-            }
-        ],
-    }
-}
 
 
 @pytest.fixture

@@ -3,8 +3,19 @@
 import json
 
 import pytest
-from steps import AT_ONCE, HOLD, POLITE, held, holding, release, step, step_reaches, verdict
-from test_pod_faults import counts, seconds
+from steps import (
+    AT_ONCE,
+    HOLD,
+    POLITE,
+    counts,
+    held,
+    holding,
+    release,
+    seconds,
+    step,
+    step_reaches,
+    verdict,
+)
 
 from harness import chain, eventually
 from harness.installation import DEPLOYMENT, applied, leader, write_overlay

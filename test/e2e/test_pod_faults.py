@@ -1,17 +1,19 @@
 """What clusters do to pods, and what a run makes of it."""
 
 import json
-from datetime import datetime
 
 from steps import (
     AT_ONCE,
     HOLD,
+    HUNGRY,
     POLITE,
+    counts,
     held,
     holding,
     phases,
     pod_spec,
     release,
+    seconds,
     step,
     step_reaches,
     timer,
@@ -24,18 +26,12 @@ NO_IMAGE = "127.0.0.1:1/absent:1"
 PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff")
 FOREVER = POLITE + "while :; do sleep 1 & wait; done"
 FILL = "head -c 9000000 /dev/zero >/big; "
-# If the container died in the same instant as dd, containerd might miss the OOM kill.
-HUNGRY = "dd if=/dev/zero of=/dev/null bs=48M count=1 || { sleep 1; exit 137; }"
 
 
 def run_all(pawl, steps):
     """Runs steps that do not wait for or stop each other, and returns the status of each."""
     pawl.submit("all", {"steps": steps, "failurePolicy": "Finish"})
     return pawl.finished("all")["status"]["steps"]
-
-
-def counts(entry):
-    return entry["attempts"], entry.get("disruptions", 0)
 
 
 def test_own_failures_use_the_limit(pawl):
@@ -89,10 +85,6 @@ def test_own_failures_use_the_limit(pawl):
     failed, retried = pawl.pods_seen(step="second")
     ended_at = failed["status"]["containerStatuses"][0]["state"]["terminated"]["finishedAt"]
     assert seconds(retried["metadata"]["creationTimestamp"]) - seconds(ended_at) >= 3
-
-
-def seconds(timestamp):
-    return datetime.fromisoformat(timestamp).timestamp()
 
 
 def preempt(pawl, name):

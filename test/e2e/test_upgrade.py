@@ -9,8 +9,19 @@ import yaml
 from environments import clear, create, edit, plain, role, settled, transitions
 from pipelines import GATE, NAP, approve, pipeline, reaches
 from queues import held_by, queue
-from steps import HOLD, IDLE, POLITE, held, holding, release, step, step_reaches, timer, verdict
-from test_pod_faults import HUNGRY
+from steps import (
+    HOLD,
+    HUNGRY,
+    IDLE,
+    POLITE,
+    held,
+    holding,
+    release,
+    step,
+    step_reaches,
+    timer,
+    verdict,
+)
 
 from harness import REPO, condition, eventually
 from harness.checkout import build, clone

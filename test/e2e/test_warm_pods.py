@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from steps import AT_ONCE, pod_spec, step, verdict
-from test_files import RESTRICTED
+from steps import AT_ONCE, RESTRICTED, pod_spec, step, verdict
 
 from harness import eventually
 
