@@ -243,7 +243,7 @@ spec:
                           type: integer
                           minimum: 0
                     pod:
-                      description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                      description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                       type: object
                       properties:
                         metadata:

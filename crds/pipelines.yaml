@@ -178,11 +178,11 @@ spec:
                           type: string
                           pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                         object:
-                          description: Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A cancel or a timeout deletes what the step created.
+                          description: Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A cancel or a timeout deletes what the step created.
                           type: object
                           properties:
                             serviceAccountName:
-                              description: The account whose rights it has. By default that of `pod`, or else `default`.
+                              description: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
                               type: string
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               maxLength: 253
@@ -205,7 +205,7 @@ spec:
                               pattern: '[A-Za-z0-9]'
                               maxLength: 1024
                             computed:
-                              description: Laid over `manifest`. Its leaves are expressions.
+                              description: Merged into `manifest`. Its leaves are expressions.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             succeeded:
@@ -322,7 +322,7 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             pod:
-                              description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                              description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                               type: object
                               properties:
                                 metadata:
@@ -612,7 +612,7 @@ spec:
                               type: integer
                               minimum: 0
                         pod:
-                          description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                          description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                           type: object
                           properties:
                             metadata:
@@ -741,11 +741,11 @@ spec:
                           type: string
                           pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                         object:
-                          description: Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A cancel or a timeout deletes what the step created.
+                          description: Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A cancel or a timeout deletes what the step created.
                           type: object
                           properties:
                             serviceAccountName:
-                              description: The account whose rights it has. By default that of `pod`, or else `default`.
+                              description: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
                               type: string
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               maxLength: 253
@@ -768,7 +768,7 @@ spec:
                               pattern: '[A-Za-z0-9]'
                               maxLength: 1024
                             computed:
-                              description: Laid over `manifest`. Its leaves are expressions.
+                              description: Merged into `manifest`. Its leaves are expressions.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             succeeded:
@@ -885,7 +885,7 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             pod:
-                              description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                              description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                               type: object
                               properties:
                                 metadata:
@@ -1175,7 +1175,7 @@ spec:
                               type: integer
                               minimum: 0
                         pod:
-                          description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                          description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                           type: object
                           properties:
                             metadata:
@@ -1308,7 +1308,7 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           pod:
-                            description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                            description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                             type: object
                             properties:
                               metadata:
@@ -1598,7 +1598,7 @@ spec:
                             type: integer
                             minimum: 0
                       pod:
-                        description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                        description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                         type: object
                         properties:
                           metadata:
@@ -1663,10 +1663,10 @@ spec:
                     type: object
                     properties:
                       size:
-                        description: The size of the run's own claim.
+                        description: The size of the run's own PersistentVolumeClaim.
                         x-kubernetes-preserve-unknown-fields: true
                       storageClassName:
-                        description: The class of the run's own claim.
+                        description: The StorageClass of the run's own claim.
                         type: string
                       accessModes:
                         description: 'The claim''s access modes. `ReadWriteOnce` keeps the run''s pods on one node. Default: `[ReadWriteOnce]`.'
@@ -1987,7 +1987,7 @@ spec:
                         type: integer
                         minimum: 0
                   pod:
-                    description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                    description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                     type: object
                     properties:
                       metadata:

@@ -149,11 +149,11 @@ spec:
                     type: string
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                   object:
-                    description: Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A cancel or a timeout deletes what the step created.
+                    description: Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A cancel or a timeout deletes what the step created.
                     type: object
                     properties:
                       serviceAccountName:
-                        description: The account whose rights it has. By default that of `pod`, or else `default`.
+                        description: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
                         type: string
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         maxLength: 253
@@ -176,7 +176,7 @@ spec:
                         pattern: '[A-Za-z0-9]'
                         maxLength: 1024
                       computed:
-                        description: Laid over `manifest`. Its leaves are expressions.
+                        description: Merged into `manifest`. Its leaves are expressions.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       succeeded:
@@ -293,7 +293,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       pod:
-                        description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                        description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                         type: object
                         properties:
                           metadata:
@@ -583,7 +583,7 @@ spec:
                         type: integer
                         minimum: 0
                   pod:
-                    description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                    description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                     type: object
                     properties:
                       metadata:

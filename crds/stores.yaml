@@ -100,7 +100,7 @@ spec:
                 type: string
                 pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
               pod:
-                description: A pod template, laid over the Store's own pods, which check it, sweep it and serve the plugin. Name a service account for web identity here. The container is named `main`.
+                description: A pod template, merged into the Store's own pods, which check it, sweep it and serve the plugin. Name a service account for web identity here. The container is named `main`.
                 type: object
                 properties:
                   metadata:

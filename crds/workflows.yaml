@@ -232,11 +232,11 @@ spec:
                       type: string
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                     object:
-                      description: Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A cancel or a timeout deletes what the step created.
+                      description: Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A cancel or a timeout deletes what the step created.
                       type: object
                       properties:
                         serviceAccountName:
-                          description: The account whose rights it has. By default that of `pod`, or else `default`.
+                          description: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           maxLength: 253
@@ -259,7 +259,7 @@ spec:
                           pattern: '[A-Za-z0-9]'
                           maxLength: 1024
                         computed:
-                          description: Laid over `manifest`. Its leaves are expressions.
+                          description: Merged into `manifest`. Its leaves are expressions.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         succeeded:
@@ -376,7 +376,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         pod:
-                          description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                          description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                           type: object
                           properties:
                             metadata:
@@ -666,7 +666,7 @@ spec:
                           type: integer
                           minimum: 0
                     pod:
-                      description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                      description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                       type: object
                       properties:
                         metadata:
@@ -795,11 +795,11 @@ spec:
                       type: string
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                     object:
-                      description: Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A cancel or a timeout deletes what the step created.
+                      description: Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A cancel or a timeout deletes what the step created.
                       type: object
                       properties:
                         serviceAccountName:
-                          description: The account whose rights it has. By default that of `pod`, or else `default`.
+                          description: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           maxLength: 253
@@ -822,7 +822,7 @@ spec:
                           pattern: '[A-Za-z0-9]'
                           maxLength: 1024
                         computed:
-                          description: Laid over `manifest`. Its leaves are expressions.
+                          description: Merged into `manifest`. Its leaves are expressions.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         succeeded:
@@ -939,7 +939,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         pod:
-                          description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                          description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                           type: object
                           properties:
                             metadata:
@@ -1229,7 +1229,7 @@ spec:
                           type: integer
                           minimum: 0
                     pod:
-                      description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                      description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                       type: object
                       properties:
                         metadata:
@@ -1362,7 +1362,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       pod:
-                        description: Laid over `pod`. It has the same shape, and each leaf is an expression.
+                        description: Merged into `pod`. It has the same shape, and each leaf is an expression.
                         type: object
                         properties:
                           metadata:
@@ -1652,7 +1652,7 @@ spec:
                         type: integer
                         minimum: 0
                   pod:
-                    description: A pod template, laid over the pod that Pawl builds, for all that has no field here. The container is named `main`.
+                    description: A pod template, merged into the pod that Pawl builds, for all that has no field here. The container is named `main`.
                     type: object
                     properties:
                       metadata:
@@ -1717,10 +1717,10 @@ spec:
                 type: object
                 properties:
                   size:
-                    description: The size of the run's own claim.
+                    description: The size of the run's own PersistentVolumeClaim.
                     x-kubernetes-preserve-unknown-fields: true
                   storageClassName:
-                    description: The class of the run's own claim.
+                    description: The StorageClass of the run's own claim.
                     type: string
                   accessModes:
                     description: 'The claim''s access modes. `ReadWriteOnce` keeps the run''s pods on one node. Default: `[ReadWriteOnce]`.'

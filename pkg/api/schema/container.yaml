@@ -53,7 +53,7 @@ Container:
     pod:
       identity: result
       doc: >-
-        A pod template, laid over the pod that Pawl builds, for all that has no field here. The
+        A pod template, merged into the pod that Pawl builds, for all that has no field here. The
         container is named `main`.
       fields:
         metadata: {type: object, doc: The pod's labels and annotations.}

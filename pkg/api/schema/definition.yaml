@@ -104,8 +104,8 @@ Workspace:
     A volume at `/workspace`, in inline child runs too. Give `size` for a claim that is deleted
     with the run, or `claimName` for one that exists.
   fields:
-    size: {type: Quantity, doc: The size of the run's own claim.}
-    storageClassName: {type: string, doc: The class of the run's own claim.}
+    size: {type: Quantity, doc: The size of the run's own PersistentVolumeClaim.}
+    storageClassName: {type: string, doc: The StorageClass of the run's own claim.}
     accessModes:
       type: list of AccessMode
       min: 1

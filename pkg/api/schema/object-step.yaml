@@ -1,11 +1,11 @@
 ObjectStep:
   doc: >-
-    Acts on another Kubernetes object, from a pod and with the rights of that pod's account. A
+    Acts on another Kubernetes object, with the permissions of its pod's ServiceAccount. A
     cancel or a timeout deletes what the step created.
   fields:
     serviceAccountName:
       type: Name
-      doc: The account whose rights it has. By default that of `pod`, or else `default`.
+      doc: The ServiceAccount that it acts as. By default that of `pod`, or else `default`.
     action:
       type: string
       enum: [Create, Apply, Patch, Delete, Get]
@@ -24,7 +24,7 @@ ObjectStep:
         kind that match it are deleted.
     computed:
       type: object
-      doc: Laid over `manifest`. Its leaves are expressions.
+      doc: Merged into `manifest`. Its leaves are expressions.
     succeeded:
       type: Expression
       doc: >-

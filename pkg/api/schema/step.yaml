@@ -193,7 +193,7 @@ Computed:
       doc: Node label to expression.
     pod:
       identity: result
-      doc: Laid over `pod`. It has the same shape, and each leaf is an expression.
+      doc: Merged into `pod`. It has the same shape, and each leaf is an expression.
       fields:
         metadata: {type: any, doc: The pod's labels and annotations.}
         spec: {type: any, doc: Any part of a pod's spec.}

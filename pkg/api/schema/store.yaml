@@ -31,7 +31,7 @@ StoreSpec:
         may need is never removed, nor is what a step wrote with `to`.
     pod:
       doc: >-
-        A pod template, laid over the Store's own pods, which check it, sweep it and serve the
+        A pod template, merged into the Store's own pods, which check it, sweep it and serve the
         plugin. Name a service account for web identity here. The container is named `main`.
       fields:
         metadata: {type: object, doc: The pod's labels and annotations.}
