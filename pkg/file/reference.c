@@ -63,7 +63,7 @@ const char *file_url_store_key(const char *url) {
 }
 
 bool file_url_is_prefix(const char *url) {
-    if (file_url_store_key(url))
+    if (text_starts_with(url, STORE_SCHEME))
         return url[strlen(url) - 1] == '/';
     return text_starts_with(url, "s3://") &&
            (url[strlen(url) - 1] == '/' || !strchr(url + strlen("s3://"), '/'));

@@ -136,7 +136,10 @@ spec:
 """
     converted = cluster.kubectl("pawl", "convert", "--strict", "-f", "-", stdin=library).stdout
     headings = [text.partition("apiVersion")[0] for text in converted.split("---\n")]
-    assert headings == ["", "# Says a word,\n# and no more.\n# Param word: Short.\n# kind: polite\n"]
+    assert headings == [
+        "",
+        "# Says a word,\n# and no more.\n# Param word: Short.\n# kind: polite\n",
+    ]
 
 
 def test_a_clone_has_its_revision_and_its_password(cluster, tmp_path):
