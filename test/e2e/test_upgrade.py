@@ -24,11 +24,10 @@ from steps import (
 )
 
 from harness import REPO, condition, eventually
-from harness.checkout import build, clone
+from harness.checkout import RELEASED, build, clone
 from harness.namespace import PAWL_KINDS
 from harness.servers import Sink
 
-RELEASED = "5dae438"
 STORED = REPO / "test" / "unit" / "controllers" / "stored"
 VALUE = {"outputs": {"v": "int"}}
 ADD_ONE = 'echo "v=$((V + 1))" > "$PAWL_OUTPUT"'
