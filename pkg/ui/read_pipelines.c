@@ -182,7 +182,7 @@ static const Json *encode_backfill(Arena *arena, const BackfillView *backfill) {
     if (!backfill->phase)
         return NULL;
     Json *json = json_new_object(arena);
-    set_text(arena, json, "phase", backfill->phase);
+    json_set(json, "phase", encode_phase(arena, phase_view(backfill->phase)));
     set_text(arena, json, "from", backfill->from);
     set_text(arena, json, "to", backfill->to);
     set_text(arena, json, "message", backfill->message);

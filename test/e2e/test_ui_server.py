@@ -427,6 +427,15 @@ def test_a_matrix_has_its_cells_attempts_and_inputs(pawl, serve):
     assert ui.problem("step", index=3, **fit)["kind"] == "notFound"
 
 
+def test_a_backfill_that_failed_looks_bad(pawl, serve):
+    template = {"steps": [{"name": "ask", "gate": {}, "timeout": "1s"}]}
+    spec = {"template": template, "triggers": [{"cron": {"schedule": "0 0 29 2 *"}}]}
+    make(pawl, "Pipeline", "p", spec | {"backfill": {"from": "2024-02-29", "to": "2024-02-29"}})
+    watch = serve().watch(pipeline={"name": "p"})
+    failed = {"name": "Failed", "health": "bad"}
+    watch.view("pipeline", lambda pipeline: (pipeline["backfill"] or {}).get("phase") == failed)
+
+
 def test_pipelines_queues_and_environments(pawl, serve):
     make(pawl, "Queue", "one", {"slots": 1})
     template = {"params": {"day": "mon"}, "steps": [GATED["steps"][0] | {"queue": "one"}]}

@@ -367,7 +367,7 @@ export interface Pipeline extends PipelineSummary {
   /** Keys of a join with which some upstreams have succeeded; the oldest comes first. */
   joins: { key: string; at: number | null; succeeded: string[]; awaited: string[] }[];
   backfill: {
-    phase: string;
+    phase: Phase;
     from: string;
     to: string;
     message: string | null;

@@ -207,7 +207,7 @@ function Joins({ pipeline: { joins, namespace } }: { pipeline: Pipeline }) {
 function Backfill({ backfill }: { backfill: NonNullable<Pipeline["backfill"]> }) {
   const { ticks, succeeded, failed, skipped } = backfill;
   return (
-    <Card title="Backfill" aside={<span class="badge steady">{backfill.phase}</span>}>
+    <Card title="Backfill" aside={<PhaseBadge phase={backfill.phase} />}>
       <div class="stack padded">
         <p>
           From <code>{backfill.from}</code> to <code>{backfill.to}</code>
