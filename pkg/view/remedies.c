@@ -41,7 +41,8 @@ static const Remedy REMEDIES[] = {
     {"InputInvalid", "Mend the field that the message names.", .recurs = true},
     {"FileMissing FileCorrupt",
      "Check the URL, if it has one. If a step made the file, retry with --from that step, and "
-     "change its cache.version if it has one."},
+     "change its cache.version if it has one. If it came from an upstream Pipeline, run that "
+     "again."},
     {"DiskFull", "Give the node more disk, or raise the volume's sizeLimit."},
     {"StoreDenied", "Mend the Store's Secret, the key's rights or the claim's permissions."},
     {"StoreInvalid", "Mend the URL or the Store, whichever the message names."},

@@ -116,6 +116,7 @@ static void a_remedy_fits_the_message(void **state) {
         {{"CreateContainerConfigError", "container pawl-helper: container has runAsNonRoot and"},
          "--helper-image"},
         {{"FileMissing"}, "--from"},
+        {{"FileMissing"}, "upstream Pipeline"},
     };
     (void)state;
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
