@@ -39,12 +39,19 @@ static Cause unknown_step(const Run *run, const char *name) {
                                               problem_quote(run->arena, name), hint)};
 }
 
+// Without its index, a command that was meant for one item would act on the whole child run.
+static const char *advise_on_index(const Step *step) {
+    return step->kind->runs_child ? "for an item inside its child run, give the command to that "
+                                    "run, with the inner step's name and the index"
+                                  : "leave out index";
+}
+
 // Why the command can never act on this step. Otherwise no reason.
 static Cause check(Run *run, const StepRun *step, const Json *written, OpenCommand *command) {
     Arena *arena = run->arena;
     if (command->index != NO_INDEX && !step->definition->for_each)
-        return (Cause){REASON_UNKNOWN_ITEM,
-                       text_format(arena, "%s has no forEach; leave out index", step->name)};
+        return (Cause){REASON_UNKNOWN_ITEM, text_format(arena, "%s has no forEach; %s", step->name,
+                                                        advise_on_index(step->definition))};
     if (command->action != DO_SUCCEED && json_count(json_get(written, "outputs")))
         return (Cause){REASON_NOT_APPLICABLE, "only Succeed takes outputs"};
     if (command->action == DO_RESTART && step->state->phase == STEP_UNREACHED)

@@ -263,6 +263,20 @@ static void a_mistaken_command_says_why_and_harms_nothing(void **state) {
     assert_int_equal(kubelet_starts(sim, "w", NULL), 3);
 }
 
+static void an_index_on_a_child_run_points_to_the_item_inside(void **state) {
+    Sim *sim = *state;
+    sim_operator(sim);
+    start(sim, "{'name': 'sub', 'workflow': {'steps': ["
+               " {'name': 'a', 'forEach': {'count': 2}, 'script': 'sleep 100s'}]}}");
+    expect(sim, "steps.sub.phase", "Running");
+    command(sim, "'do': 'Restart', 'step': 'sub', 'index': 1", "UnknownItem");
+    expect(sim, "commands.c0.message",
+           "sub has no forEach; for an item inside its child run, give the command to that run, "
+           "with the inner step's name and the index");
+    expect(sim, "phase", "Succeeded");
+    assert_int_equal(kubelet_starts(sim, NULL, "a"), 2);
+}
+
 static void a_result_or_a_cancel_beats_a_command_that_is_seen_with_it(void **state) {
     Sim *sim = *state;
     Operator *process = sim_operator(sim);
@@ -292,6 +306,7 @@ int main(void) {
         SIM_TEST(commands_come_while_where_still_picks_the_items),
         SIM_TEST(a_restarted_child_run_goes_on_from_the_last),
         SIM_TEST(a_mistaken_command_says_why_and_harms_nothing),
+        SIM_TEST(an_index_on_a_child_run_points_to_the_item_inside),
         SIM_TEST(a_result_or_a_cancel_beats_a_command_that_is_seen_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
