@@ -138,6 +138,14 @@ static const char *count_and_last(Arena *arena, int64_t count, const char *last)
     return last ? text_format(arena, "%" PRId64 ", last: %s", count, last) : NULL;
 }
 
+static const char *concurrency_text(Arena *arena, const ConcurrencyView *concurrency) {
+    if (!concurrency->is_set)
+        return NULL;
+    return text_format(arena, "%" PRId64 " run%s at once%s%s, policy %s", concurrency->limit,
+                       concurrency->limit == 1 ? "" : "s", concurrency->key ? " for each " : "",
+                       text_or(concurrency->key, ""), concurrency->policy);
+}
+
 void draw_pipeline(const Drawing *drawing, const PipelineView *pipeline) {
     Arena *arena = drawing->canvas->arena;
     draw_heading(drawing, pipeline->heading,
@@ -149,6 +157,7 @@ void draw_pipeline(const Drawing *drawing, const PipelineView *pipeline) {
         draw_fact(drawing, "Next", STYLE_PLAIN,
                   text_format(arena, "%s, in %s", time_format(arena, pipeline->next_tick),
                               distance(drawing, pipeline->next_tick)));
+    draw_fact(drawing, "Limit", STYLE_PLAIN, concurrency_text(arena, &pipeline->concurrency));
     if (pipeline->has_workers)
         draw_fact(
             drawing, "Workers", STYLE_PLAIN,

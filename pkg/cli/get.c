@@ -5,6 +5,8 @@
 #include "cli/show.h"
 #include "cli/watch.h"
 
+#include <string.h>
+
 // A selector that names a parent or a root asks for children.
 static bool hides_children(const Cli *cli) {
     const char *given = cli_flag(cli, FLAG_SELECTOR);
@@ -60,6 +62,28 @@ static bool list_runs(Cli *cli) {
     return true;
 }
 
+// The name in NAME, workflow/NAME or `workflow NAME`. NULL if the words name another kind.
+static const char *possible_run_name(Cli *cli) {
+    const char *word = cli_word(cli, 0), *name = cli_word(cli, 1), *slash = strchr(word, '/');
+    if (!name && !slash)
+        return word;
+    if (!name) {
+        name = slash + 1;
+        word = text_from_span(cli->arena, (Span){word, (size_t)(slash - word)});
+    }
+    return kind_from_word(cli->arena, word) == KIND_WORKFLOW ? name : NULL;
+}
+
+static void point_to_stored_logs(Cli *cli) {
+    const char *name = possible_run_name(cli);
+    if (!name || cli->error.kind != ERROR_NOT_FOUND)
+        return;
+    const char *absence = cli->error.message;
+    cli_fail(cli, "%s%s a Store kept the logs of a deleted run, kubectl pawl logs %s%s prints them",
+             absence, absence[strlen(absence) - 1] == '?' ? " If" : "; if", name,
+             text_or(cli->scope_flags, ""));
+}
+
 bool command_get(Cli *cli) {
     const Json *object = NULL;
     if (cli->words.count == 0)
@@ -77,6 +101,8 @@ bool command_get(Cli *cli) {
         if (kind && kind != KIND_WORKFLOW)
             cli_fail(cli, "name one, or list them with kubectl get %s.pawl.dev%s",
                      kind_info(kind)->plural, text_or(cli->scope_flags, ""));
+        if (!kind)
+            point_to_stored_logs(cli);
         return kind == KIND_WORKFLOW && list_runs(cli);
     }
     if (cli_switch(cli, FLAG_WATCH))

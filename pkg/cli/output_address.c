@@ -2,19 +2,23 @@
 
 #include "api/names.h"
 #include "cli/session.h"
+#include "view/run_tree.h"
 #include "view/step_path.h"
 
 #include <inttypes.h>
 
+enum { CHILD_RUNS_SEARCHED = 30 };
+
 typedef struct {
     const char *name;
-    int64_t index; // -1 if it has none
+    int64_t index;     // -1 if it has none
+    const char *place; // where it starts in the address
 } Part;
 
 static bool take_part(Cli *cli, Span *rest, Part *part) {
     PathPart taken;
     bool is_sound = step_path_take(rest, &taken);
-    *part = (Part){text_from_span(cli->arena, taken.name), taken.index};
+    *part = (Part){text_from_span(cli->arena, taken.name), taken.index, taken.name.data};
     return (taken.name.length && is_sound) ||
            cli_fail(cli, "a file is named RUN:STEP/OUTPUT, RUN:STEP[INDEX]/OUTPUT or RUN:OUTPUT");
 }
@@ -52,6 +56,47 @@ static bool find_child(Cli *cli, Part step, const Json **run) {
                         step.name, name_of(*run), step.name);
     *run = newest;
     return true;
+}
+
+static bool defines(const RunTree *run, const char *step) {
+    return run->definition && definition_step(run->definition, step);
+}
+
+// The path, such as "sub[0]/", to a descendant that has this step, or NULL. It looks at one child
+// run of each step, since a step's children nearly always have the same graph.
+static const char *path_to_holder(Cli *cli, const RunTree *run, const char *name, int *budget) {
+    for (size_t i = 0; run->definition && i<run->definition->step_count && * budget> 0; i++) {
+        const Step *step = &run->definition->steps[i];
+        if (!step->kind->runs_child)
+            continue;
+        --*budget;
+        KubeRequest request = {.kind = KIND_WORKFLOW};
+        request.label_selector = text_format(cli->arena, LABEL_WORKFLOW_UID "=%s," LABEL_STEP "=%s",
+                                             string_at(run->object, "metadata.uid"), step->name);
+        const Json *children = NULL;
+        if (!session_list(cli, cli->arena, request, 1, &children) || !json_count(children))
+            continue;
+        const RunTree *child = run_tree_new(cli->arena, json_at(children, 0));
+        const char *below = defines(child, name) ? "" : path_to_holder(cli, child, name, budget);
+        if (below && step->for_each)
+            return text_format(cli->arena, "%s[%" PRId64 "]/%s", step->name,
+                               label_number(child->object, LABEL_INDEX), below);
+        if (below)
+            return text_format(cli->arena, "%s/%s", step->name, below);
+    }
+    return NULL;
+}
+
+static bool fail_for_missing_step(Cli *cli, const Json *run, const char *address, Part step) {
+    const RunTree *tree = run_tree_new(cli->arena, run);
+    int budget = CHILD_RUNS_SEARCHED;
+    const char *path =
+        defines(tree, step.name) ? NULL : path_to_holder(cli, tree, step.name, &budget);
+    if (path)
+        return cli_fail(cli, "%s is a step of a child run; write '%.*s%s%s'", step.name,
+                        (int)(step.place - address), address, path, step.place);
+    return cli_fail(cli, "%s has not reached a step named \"%s\"%s", name_of(run), step.name,
+                    suggest(cli, step.name, json_path(run, "status.steps")));
 }
 
 static bool pick_item(Cli *cli, const char *name, int64_t index, const Json **value) {
@@ -107,10 +152,8 @@ bool output_find(Cli *cli, const char *address, const Json **value, const char *
         if (step.name && !find_child(cli, step, &run))
             return false;
         step = output;
-        const Json *steps = json_path(run, "status.steps");
-        if (!json_get(steps, step.name))
-            return cli_fail(cli, "%s has not reached a step named \"%s\"%s", name_of(run),
-                            step.name, suggest(cli, step.name, steps));
+        if (!json_get(json_path(run, "status.steps"), step.name))
+            return fail_for_missing_step(cli, run, address, step);
         if (!take_part(cli, &rest, &output))
             return false;
     }

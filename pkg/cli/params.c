@@ -63,6 +63,16 @@ static const char *wanted(const Json *model) {
     return json_is_numeric(model) ? "a number" : "an object such as {a: 1}";
 }
 
+static const char *list_params(Arena *arena, const TextList *names) {
+    if (!names->count)
+        return "; there are none, and -p sets only those that spec.params, or a Pipeline's "
+               "spec.template.params, declares";
+    Builder all = {.arena = arena};
+    for (size_t i = 0; i < names->count; i++)
+        builder_format(&all, "%s%s", i ? ", " : "; the params are ", names->items[i]);
+    return builder_text(&all);
+}
+
 bool param_assign(Arena *arena, const Json *definition, const char *assignment, Json *params,
                   Error *error) {
     const char *equals = strchr(assignment, '=');
@@ -80,7 +90,7 @@ bool param_assign(Arena *arena, const Json *definition, const char *assignment, 
     if (!text_list_has(&names, name))
         return error_set(
             error, ERROR_INVALID, "no param is named %s%s", problem_quote(arena, name),
-            problems_suggest(arena, &(Problems){0}, name, &names, "; declare it in params first"));
+            problems_suggest(arena, &(Problems){0}, name, &names, list_params(arena, &names)));
 
     const Json *model = json_get(defaults, name);
     const char *trap = NULL;

@@ -65,12 +65,20 @@ BackfillView backfill_view(const Json *pipeline) {
                           .suspended_downstream = json_get(progress, "suspendedDownstream")};
 }
 
+static ConcurrencyView concurrency_view(const Json *concurrency) {
+    return (ConcurrencyView){.is_set = json_count(concurrency) > 0,
+                             .limit = json_get_int(concurrency, "limit", 1),
+                             .policy = text_or(json_get_string(concurrency, "policy"), "Wait"),
+                             .key = json_get_string(concurrency, "key")};
+}
+
 PipelineView pipeline_view(Arena *arena, const Json *pipeline, const Json *runs, WallTime now) {
     const Json *status = json_get(pipeline, "status");
     const Json *dropped = json_get(status, "dropped");
     PipelineView view = {
         .heading = heading_from_status(pipeline),
         .active_runs = json_get_int(status, "active", 0),
+        .concurrency = concurrency_view(json_path(pipeline, "spec.concurrency")),
         .backfill = backfill_view(pipeline),
         .next_tick = json_get_time(status, "nextTick"),
         .has_workers = json_get(status, "workers") != NULL,

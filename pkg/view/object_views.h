@@ -28,8 +28,16 @@ typedef struct {
 BackfillView backfill_view(const Json *pipeline);
 
 typedef struct {
+    bool is_set; // otherwise the others are the defaults
+    int64_t limit;
+    const char *policy;
+    const char *key; // an expression; NULL if there is none
+} ConcurrencyView;
+
+typedef struct {
     Heading heading;
     int64_t active_runs;
+    ConcurrencyView concurrency;
     VECTOR(TriggerView) triggers;
     VECTOR(JoinKeyView) waiting_keys; // oldest first
     BackfillView backfill;

@@ -164,6 +164,12 @@ def test_succeed_sends_a_file_as_the_output(pawl, tmp_path):
     pawl.succeeded("mend")
 
 
+def test_get_of_a_run_that_has_gone_points_to_its_logs(pawl):
+    assert "kubectl pawl logs gone" in refusal(pawl, "get", "gone")
+    assert "kubectl pawl logs gone" in refusal(pawl, "get", "workflow", "gone")
+    assert "pawl logs" not in refusal(pawl, "get", "queue/gone")
+
+
 def test_cp_finds_what_steps_wrote_in_a_workspace(pawl, tmp_path):
     gives = {"outputs": {"out": "file"}}
     inner = {"name": "inner", "script": "echo inner > /pawl/outputs/out"} | gives
@@ -181,5 +187,7 @@ def test_cp_finds_what_steps_wrote_in_a_workspace(pawl, tmp_path):
     assert pawl.kubectl("pawl", "cp", "w:items[1]/out", "-").stdout == "1\n"
     assert "as in w:items/OUTPUT; it has out" in refusal(pawl, "cp", "w:items", "-")
     assert pawl.kubectl("pawl", "cp", "w:child/inner/out", "-").stdout == "inner\n"
+    assert "write 'w:child/inner/out'" in refusal(pawl, "cp", "w:inner/out", "-")
+    assert 'has not reached a step named "absent"' in refusal(pawl, "cp", "w:absent/out", "-")
     partial = pawl.kubectl("pawl", "cp", "w:fails/out", "-")
     assert partial.stdout == "half\n" and "did not succeed" in partial.stderr

@@ -154,6 +154,28 @@ static void a_child_run_is_drawn_inside_its_step(void **state) {
     assert_contains(text, "Try       kubectl pawl retry run -n \\\n          team\n");
 }
 
+static void a_pipeline_shows_the_concurrency_that_it_sets(void **state) {
+    static const char *const CASES[][2] = {
+        {"", ""},
+        {"'concurrency': {'limit': 3}", "Limit     3 runs at once, policy Wait\n"},
+        {"'concurrency': {'key': 'params.ref', 'policy': 'Replace'}",
+         "Limit     1 run at once for each params.ref, policy Replace\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const Json *pipeline = json_literal(
+            *state, text_format(*state,
+                                "{'apiVersion': 'pawl.dev/v1', 'kind': 'Pipeline',"
+                                " 'metadata': {'name': 'ci'}, 'spec': {%s},"
+                                " 'status': {'phase': 'Ready', 'observedGeneration': 1}}",
+                                CASES[i][0]));
+        Canvas canvas = {.arena = *state};
+        PipelineView view = pipeline_view(*state, pipeline, NULL, (WallTime){0});
+        draw_pipeline(&(Drawing){.canvas = &canvas, .flags = ""}, &view);
+        assert_string_equal(builder_text(&canvas.text),
+                            text_format(*state, "pipeline/ci  Ready  0 active\n%s", CASES[i][1]));
+    }
+}
+
 static void an_environment_shows_roles_hooks_and_runs(void **state) {
     const Json *environment = json_literal(
         *state,
@@ -241,6 +263,7 @@ int main(void) {
         ARENA_TEST(no_text_acts_on_the_terminal_or_passes_its_edge),
         ARENA_TEST(a_tall_run_keeps_its_active_steps_in_view),
         ARENA_TEST(a_child_run_is_drawn_inside_its_step),
+        ARENA_TEST(a_pipeline_shows_the_concurrency_that_it_sets),
         ARENA_TEST(an_environment_shows_roles_hooks_and_runs),
         ARENA_TEST(only_failed_runs_are_named_oldest_first),
         ARENA_TEST(diagrams_hold_every_step_and_edge),

@@ -109,6 +109,7 @@ static void a_wrong_param_is_refused(void **state) {
         {"size", "-p takes NAME=VALUE"},
         {"text=\xff", "in UTF-8"},
         {"sise=1", "no param is named \"sise\"; did you mean \"size\"?"},
+        {"year=1", "\"year\"; the params are text, size, flag, list, object, open"},
         {"size=1,5", "param size takes a number, not \"1,5\""},
         {"size=12345678901234567890", "\"12345678901234567890\" cannot be kept exactly"},
         {"size=1e-400", "cannot be kept exactly"},
@@ -131,6 +132,14 @@ static void a_wrong_param_is_refused(void **state) {
     }
 }
 
+static void a_definition_without_params_says_where_to_declare_one(void **state) {
+    Error error;
+    assert_false(
+        param_assign(*state, json_new_object(*state), "year=1", json_new_object(*state), &error));
+    assert_contains(error.message, "no param is named \"year\"; there are none");
+    assert_contains(error.message, "a Pipeline's spec.template.params");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(flags_take_each_of_kubectls_forms),
@@ -138,6 +147,7 @@ int main(void) {
         ARENA_TEST(wrong_arguments_are_explained),
         ARENA_TEST(a_param_takes_the_type_of_its_default),
         ARENA_TEST(a_wrong_param_is_refused),
+        ARENA_TEST(a_definition_without_params_says_where_to_declare_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
