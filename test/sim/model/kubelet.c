@@ -467,6 +467,12 @@ static void on_change(void *context, const Change *change) {
         soon(pod, &pod->notice);
 }
 
+// They are in the sidecar's log, which may go as soon as the pod is deleted.
+static bool has_unread_outputs(const ModelPod *pod) {
+    return json_find(json_get(pod->spec, "initContainers"), "name", OUTPUTS_CONTAINER) &&
+           !pod->is_removed && stored_has_finalizer(stored_of(pod), FINALIZER_RESULT);
+}
+
 static void disturb(ModelPod *pod, const char *how) {
     sim_trace(pod->sim, "fault: pod %s: %s", pod->name, how);
     if (pod->warm)
@@ -474,7 +480,7 @@ static void disturb(ModelPod *pod, const char *how) {
     bool is_past_doubt =
         pod->stage == STAGE_FINISHED && !alarm_is_set(&pod->post) &&
         time_reached(sim_wall_time(pod->sim), time_add(pod->finished_at, CLOCK_GRAIN_MS));
-    if (is_past_doubt)
+    if (is_past_doubt && !has_unread_outputs(pod))
         return;
     pod->is_disturbed = pod->work->was_disturbed = true;
     if (pod->stage >= STAGE_EXITED && time_is_set(pod->started_at) && !pod->exit_code)
