@@ -67,11 +67,33 @@ static bool add_home(JobPlanner *planner) {
                         : add_store(planner, &planner->store);
 }
 
+static const char *key_fault(Arena *arena, Span key) {
+    if (!key.length || key.length > KEY_MAX_BYTES)
+        return "must give a key of 1 to 900 bytes";
+    for (size_t i = 0; i < key.length; i++)
+        if ((unsigned char)key.data[i] < ' ')
+            return "gives a key with a control character";
+    const char *between_slashes = text_format(arena, "/%s/", key.data);
+    if (text_contains(between_slashes, "//") || text_contains(between_slashes, "/./") ||
+        text_contains(between_slashes, "/../"))
+        return "must give a key such as releases/model.pkl, with no empty, . or .. part";
+    return layout_key_is_reserved(arena, key.data) ? "gives a key that is Pawl's own" : NULL;
+}
+
+static bool add_key_of_home(JobPlanner *planner, const char *name, const char *url) {
+    const char *key = file_url_store_key(url);
+    key = text_from_span(planner->arena, (Span){key, strlen(key) - file_url_is_prefix(url)});
+    const char *fault = key_fault(planner->arena, span_of(key));
+    return fault ? refuse(planner, "inputFiles", name,
+                          text_format(planner->arena, "%s: %s", fault, url))
+                 : add_home(planner);
+}
+
 static bool add_source(JobPlanner *planner, const char *name, const FileReference *file) {
     if (!file->url)
         return add_place(planner, file->place);
     if (file_url_store_key(file->url))
-        return add_home(planner);
+        return add_key_of_home(planner, name, file->url);
     if (!text_starts_with(file->url, "s3://"))
         return true;
     if (is_without_store(planner) || json_get(planner->store.home.location, "claimName"))
@@ -112,19 +134,6 @@ static const char *choose_files(JobPlanner *planner, bool *are_files) {
         first = is_files && !first ? file->name : first;
     }
     return first;
-}
-
-static const char *key_fault(Arena *arena, Span key) {
-    if (!key.length || key.length > KEY_MAX_BYTES)
-        return "must give a key of 1 to 900 bytes";
-    for (size_t i = 0; i < key.length; i++)
-        if ((unsigned char)key.data[i] < ' ')
-            return "gives a key with a control character";
-    const char *between_slashes = text_format(arena, "/%s/", key.data);
-    if (text_contains(between_slashes, "//") || text_contains(between_slashes, "/./") ||
-        text_contains(between_slashes, "/../"))
-        return "must give a key such as releases/model.pkl, with no empty, . or .. part";
-    return layout_key_is_reserved(arena, key.data) ? "gives a key that is Pawl's own" : NULL;
 }
 
 static bool add_outputs(JobPlanner *planner) {

@@ -220,6 +220,22 @@ static void a_key_in_another_store_is_another_input_for_the_cache(void **state) 
     }
 }
 
+static void a_key_cannot_lead_out_of_its_store(void **state) {
+    static const char *const KEYS[] = {"../outside", "a/../b/", "a//b", "./a", "a//"};
+    Sim *sim = *state;
+    start(sim, "");
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        const char *name = text_format(sim->arena, "w%zu", i);
+        sim_create(sim, KIND_WORKFLOW, name,
+                   RUN("'steps': [{'name': 'use', 'script': 'true',"
+                       " 'inputFiles': {'in': 'file(`store://%s`)'}}]"),
+                   KEYS[i]);
+        expect(sim, name, "steps.use.reason", "InputInvalid");
+        assert_contains(text_at(sim, name, "steps.use.message"), "inputFiles.in: must give a key");
+        assert_int_equal(kubelet_starts(sim, name, NULL), 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(an_outage_is_a_wait_that_costs_no_retry_and_no_time),
@@ -235,6 +251,7 @@ int main(void) {
         SIM_TEST(a_restarted_item_loses_what_it_wrote),
         SIM_TEST(a_report_too_long_for_a_termination_message_is_read_from_the_log),
         SIM_TEST(five_thousand_files_fit_the_run_and_one_pod),
+        SIM_TEST(a_key_cannot_lead_out_of_its_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
