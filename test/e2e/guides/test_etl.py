@@ -90,8 +90,8 @@ def test_one_day_of_a_backfill_is_mended_alone(pawl, bucket, tmp_path):
 
     reader.follow("Find the cause")
     reader.follow("Mend the Pipeline and rerun that day")
-    revenue = wait_for_revenue(pawl, DAYS)
     reader.follow("Check the totals")
+    revenue = pawl.list("workflows", pipeline="revenue")
     totals = {run["spec"]["params"]["day"]: run["status"]["outputs"]["euros"] for run in revenue}
     for day in DAYS:
         sales = sales_of(day)

@@ -40,7 +40,7 @@ def test_the_guide_runs_as_printed(nodes, pawl, helper_image, bucket, tmp_path):
     reader = Reader(GUIDE, pawl, tmp_path)
 
     reader.follow("Sweep the grid")
-    assert pawl.starts(workflow="first") == {"prepare": 1, "sweep": 4, "retrain": 1}
+    assert pawl.starts(workflow="small-grid") == {"prepare": 1, "sweep": 4, "retrain": 1}
 
     reader.follow("Look at the model")
     assert (reader.directory / "plot.png").read_bytes().startswith(b"\x89PNG")
@@ -51,8 +51,8 @@ def test_the_guide_runs_as_printed(nodes, pawl, helper_image, bucket, tmp_path):
     assert bucket.get(KEY) == fetched
 
     reader.follow("Add a value to the grid")
-    assert pawl.starts(workflow="second") == {"sweep": 2, "retrain": 1, "publish": 1}
-    assert started_cells(pawl, "second") == [1, 4]
+    assert pawl.starts(workflow="large-grid") == {"sweep": 2, "retrain": 1, "publish": 1}
+    assert started_cells(pawl, "large-grid") == [1, 4]
     published = bucket.get(KEY)
     assert published != fetched
 
@@ -71,4 +71,4 @@ def test_the_guide_runs_as_printed(nodes, pawl, helper_image, bucket, tmp_path):
     assert pawl.starts(workflow="other-script") == {"sweep": 1}
 
     reader.follow("Clean up")
-    assert pawl.list("cachedresult", workflow="first") == []
+    assert pawl.list("cachedresult", workflow="small-grid") == []
