@@ -108,6 +108,11 @@ bool creation_is_in_the_way(const Run *run, const StepRun *step, const Task *tas
     return creation && is_abandoned(creation);
 }
 
+bool creation_keeps_place(const Run *run, const StepRun *step, const Task *task) {
+    const Creation *creation = creation_of(run, step, task);
+    return creation && !is_abandoned(creation) && task->state.stage == TASK_READY;
+}
+
 const char *creation_slot_holder(const Run *run, const Creation *creation) {
     return attempt_name(run, map_get(&run->steps_by_name, creation->step),
                         &(Task){{creation->index}}, creation->first_attempt);
@@ -124,6 +129,7 @@ void creations_take_stock(Run *run) {
             Creation *creation = creation_of(run, step, task);
             if (creation && task->state.stage != TASK_ENDED && !is_abandoned(creation)) {
                 creation->is_claimed = true;
+                run->busy += creation_keeps_place(run, step, task);
                 note_running(creation, task);
             }
         }

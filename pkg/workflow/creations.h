@@ -23,6 +23,10 @@ void creation_leave(Run *run, const StepRun *step, const Task *task);
 // The task's next attempt must wait until what the last one created has been deleted.
 bool creation_is_in_the_way(const Run *run, const StepRun *step, const Task *task);
 
+// Between two attempts, the object is still at work and holds its Queue slot. So the task keeps its
+// place in `parallelism` too; another that took the place could wait for that slot for ever.
+bool creation_keeps_place(const Run *run, const StepRun *step, const Task *task);
+
 // The name of the attempt whose Queue slot is held for as long as the creation is on record.
 const char *creation_slot_holder(const Run *run, const Creation *creation);
 

@@ -2,6 +2,7 @@
 
 #include "file/reference.h"
 #include "workflow/cleanup.h"
+#include "workflow/creations.h"
 #include "workflow/item_errors.h"
 #include "workflow/items.h"
 #include "workflow/reopen.h"
@@ -215,6 +216,7 @@ int64_t fan_out_room(const Run *run, StepRun *step) {
     int64_t room = width_of(run, step) - step->lingering;
     for (size_t i = 0; i < step->tasks.count; i++)
         room -= step->tasks.items[i].state.stage == TASK_QUEUED ||
+                creation_keeps_place(run, step, &step->tasks.items[i]) ||
                 (step->tasks.items[i].state.stage == TASK_LAUNCHED &&
                  !step->tasks.items[i].warm.shares_place);
     return room;

@@ -1,5 +1,6 @@
 #include "workflow/step.h"
 
+#include "workflow/creations.h"
 #include "workflow/dependents.h"
 #include "workflow/expose.h"
 #include "workflow/fan_out.h"
@@ -187,7 +188,7 @@ static void advance_tasks(Run *run, StepRun *step) {
     int64_t room = step->state->items ? fan_out_room(run, step) : 1;
     for (size_t i = 0; i < step->tasks.count; i++) {
         Task *task = &step->tasks.items[i];
-        bool is_owed = task->state.stage == TASK_READY;
+        bool is_owed = task->state.stage == TASK_READY && !creation_keeps_place(run, step, task);
         if (task->is_stopping || (is_owed && room <= 0 && !warm_batch_has_room(step)))
             continue;
         task_advance(run, step, task);

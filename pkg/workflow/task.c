@@ -202,14 +202,16 @@ static bool is_reused(Run *run, StepRun *step, Task *task) {
 
 void task_advance(Run *run, StepRun *step, Task *task) {
     if (task->state.stage == TASK_READY) {
-        if (!retry_is_due(run, step, task) || !task_has_room(run, step) ||
+        bool has_place = creation_keeps_place(run, step, task);
+        if (!retry_is_due(run, step, task) ||
+            !(has_place ? may_launch(run, step) : task_has_room(run, step)) ||
             is_reused(run, step, task))
             return;
         repeat_take_over(run, step, task);
         // It takes its place before it looks in the cache or asks a Queue. Holding a slot while
         // waiting for a place could deadlock with a child run that has the place and needs the
         // slot.
-        run->busy += step_takes_place(step);
+        run->busy += step_takes_place(step) && !has_place;
         if (!misses_cache(run, step, task, "first"))
             return;
         // A creation has kept its slot through the disruption.

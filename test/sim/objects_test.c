@@ -163,6 +163,40 @@ static void a_slot_is_held_until_the_object_is_done_or_deleted(void **state) {
     sim_expect_tidy(sim, MINUTE_MS);
 }
 
+#define QUEUED_POD "{'name': 'b', 'image': 'i', 'script': 'true', 'queue': 'q'}"
+
+// A step that took its place would wait for ever for its slot.
+static void an_object_keeps_its_place_through_a_disruption(void **state) {
+    Sim *sim = *state;
+    sim_create(sim, KIND_QUEUE, "q", "{'slots': 1}");
+    start_running(sim, "{'parallelism': 1, 'steps': [" STEP("sleep 5m; output v=7",
+                                                            ", 'queue': 'q'") ", " QUEUED_POD "]}");
+    for (int disruptions = 0; disruptions < 2; disruptions++) { // only the second has a delay
+        kubelet_evict(sim_pod(sim, "w", "a"), "EvictionByEvictionAPI");
+        sim_run_for(sim, MINUTE_MS);
+    }
+    expect(sim, "status.phase", "Succeeded");
+}
+
+static void an_item_keeps_its_place_from_one_that_is_restarted(void **state) {
+    Sim *sim = *state;
+    sim_create(sim, KIND_QUEUE, "q", "{'slots': 1}");
+    start(sim);
+    sim_create(sim, KIND_WORKFLOW, "w",
+               RUN("sleep 5m; exit 1", ", 'queue': 'q', 'forEach': {'count': 2, 'parallelism': 1, "
+                                       "'failurePolicy': 'Finish'}"));
+    expect(sim, "status.steps.a.items.failed", "1");
+    sim_run_for(sim, MINUTE_MS);
+    sim_patch(sim, KIND_WORKFLOW, "w",
+              "{'spec': {'commands': {'c': {'do': 'Restart', 'step': 'a', 'index': 0}}}}");
+    for (int disruptions = 0; disruptions < 2; disruptions++) {
+        kubelet_evict(sim_pod(sim, "w", "a"), "EvictionByEvictionAPI");
+        sim_run_for(sim, MINUTE_MS);
+    }
+    expect(sim, "status.phase", "Failed");
+    expect(sim, "status.steps.a.items.failed", "2");
+}
+
 static void a_run_whose_record_of_objects_is_gone_is_held(void **state) {
     Sim *sim = *state;
     start_running(sim, RUN("serve", ""));
@@ -214,6 +248,8 @@ int main(void) {
         cmocka_unit_test(a_pod_that_never_ran_needs_no_removal),
         SIM_TEST(an_object_that_cannot_be_deleted_gives_a_warning),
         SIM_TEST(a_slot_is_held_until_the_object_is_done_or_deleted),
+        SIM_TEST(an_object_keeps_its_place_through_a_disruption),
+        SIM_TEST(an_item_keeps_its_place_from_one_that_is_restarted),
         SIM_TEST(a_run_whose_record_of_objects_is_gone_is_held),
         cmocka_unit_test(a_computed_name_that_is_none_fails_before_any_pod),
         SIM_TEST(without_the_helper_the_run_fails_at_once),
