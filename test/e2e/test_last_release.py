@@ -7,7 +7,6 @@ import re
 
 import pytest
 import yaml
-from test_real_work import signal
 
 from harness import REPO, condition, eventually
 from harness.checkout import RELEASED
@@ -32,7 +31,7 @@ def approve(pawl, name, **more):
         return item["status"]["reason"] == "AwaitingSignal"
 
     pawl.wait("workflow", name, waits, PATIENCE)
-    signal(pawl, name, "approve", **more)
+    pawl.signal(name, "approve", **more)
 
 
 def check_backfill(pawl):
